@@ -1,1 +1,13 @@
-//! x
+//! Run a Python script against a folder without touching it.
+
+mod cancel;
+mod engine;
+mod error;
+mod kernel;
+mod value;
+
+pub use cancel::CancelHandle;
+pub use draftrun_policy::{Access, AccessSet, Denial, Limit, LimitExceeded, Limits, Policy, Profile, Stats, Verdict};
+pub use engine::Engine;
+pub use error::Error;
+pub use value::{Value, ValueError};

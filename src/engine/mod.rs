@@ -1,0 +1,61 @@
+//! Carries calls from a guest to the kernel, without knowing what they mean.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use crate::kernel::call::{Call, Ending, Job, Reply, Stop};
+use crate::{CancelHandle, Error};
+
+/// The host's end of one run.
+pub(crate) trait Session: Send + Sync {
+    /// Starts the run's clock, and returns its deadline. An engine calls this
+    /// once, when it has a guest ready: waiting and booting are not the script's time.
+    fn start(&self) -> Instant;
+
+    /// Answers one call. Once the reply is `Fault::Stopped`, the session knows
+    /// why, and the engine ends the run with [`Outcome::Stopped`].
+    fn handle(&self, call: Call) -> Reply;
+}
+
+/// How a run ended, as far as its engine can tell.
+#[derive(Debug)]
+pub(crate) enum Outcome {
+    /// The guest reported the script's end.
+    Ended(Ending),
+    /// The session answered a call with `Fault::Stopped`.
+    Stopped,
+    /// The engine ended the run: time, memory, a cancellation or a crash.
+    Killed(Stop),
+}
+
+/// What every engine does. An error means that no script ran.
+pub(crate) trait Runner: Send + Sync {
+    fn run(&self, job: Job, session: Arc<dyn Session>, cancel: &CancelHandle) -> Result<Outcome, Error>;
+}
+
+/// Where scripts run. Clones share one engine.
+#[derive(Clone)]
+pub struct Engine {
+    runner: Arc<dyn Runner>,
+    name: &'static str,
+}
+
+impl Engine {
+    pub(crate) fn new(name: &'static str, runner: impl Runner + 'static) -> Self {
+        Self { runner: Arc::new(runner), name }
+    }
+
+    pub(crate) fn name(&self) -> &'static str {
+        self.name
+    }
+
+    pub(crate) fn runner(&self) -> &dyn Runner {
+        &*self.runner
+    }
+}
+
+impl std::fmt::Debug for Engine {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Engine").field(&self.name).finish()
+    }
+}

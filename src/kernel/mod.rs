@@ -1,0 +1,3 @@
+//! The one place that answers a guest's calls.
+
+pub(crate) mod call;

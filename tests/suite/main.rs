@@ -1,0 +1,1 @@
+//! The one integration-test binary, so that the interpreter is linked once.

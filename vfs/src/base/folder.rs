@@ -1,0 +1,184 @@
+//! A real folder, reached only through its directory handle.
+
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::path::Path;
+
+use rustix::fs::{AtFlags, FileType, Mode, OFlags, RawDir, ResolveFlags, Stat};
+use rustix::io::Errno;
+
+use super::{Base, BaseFile, Listing};
+use crate::{Kind, Metadata, RelPath, Timestamp, is_reserved};
+
+/// A folder on disk. Opening it reads nothing.
+#[derive(Debug)]
+pub struct Folder {
+    root: OwnedFd,
+}
+
+impl Folder {
+    /// Opens the folder. This is the only time that a symlink is followed.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
+        Ok(Self { root: rustix::fs::open(path, flags, Mode::empty())? })
+    }
+
+    /// The handle of the root.
+    pub fn root(&self) -> BorrowedFd<'_> {
+        self.root.as_fd()
+    }
+
+    /// Opens `path`, failing with `ELOOP` or `ENOTDIR` if any component is a symlink.
+    pub fn open_beneath(&self, path: &RelPath, flags: OFlags) -> Result<OwnedFd, Errno> {
+        let flags = flags | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let text = if path.is_root() { b"." } else { path.as_bytes() };
+        let resolve = ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS | ResolveFlags::NO_MAGICLINKS;
+        match rustix::fs::openat2(&self.root, text, flags, Mode::empty(), resolve) {
+            // An old kernel, a container's filter, a racing rename, or a path beyond PATH_MAX.
+            Err(Errno::NOSYS | Errno::PERM | Errno::AGAIN | Errno::NAMETOOLONG) => self.walk(path, flags),
+            result => result,
+        }
+    }
+
+    fn walk(&self, path: &RelPath, flags: OFlags) -> Result<OwnedFd, Errno> {
+        let through = OFlags::PATH | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let mut names = path.components();
+        let last = names.next_back().unwrap_or(b".");
+        let mut directory: Option<OwnedFd> = None;
+        for name in names {
+            let parent = directory.as_ref().map_or(self.root(), AsFd::as_fd);
+            directory = Some(rustix::fs::openat(parent, name, through, Mode::empty())?);
+        }
+        rustix::fs::openat(directory.as_ref().map_or(self.root(), AsFd::as_fd), last, flags, Mode::empty())
+    }
+}
+
+impl Base for Folder {
+    fn metadata(&self, path: &RelPath) -> io::Result<Option<Metadata>> {
+        match self.open_beneath(path, OFlags::PATH) {
+            Ok(handle) => Ok(Some(metadata_of(&rustix::fs::fstat(handle)?))),
+            Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => Ok(None),
+            Err(errno) => Err(errno.into()),
+        }
+    }
+
+    fn list(&self, path: &RelPath, at_most: u64) -> io::Result<Listing> {
+        let directory = self.open_beneath(path, OFlags::RDONLY | OFlags::DIRECTORY)?;
+        let mut buffer = [MaybeUninit::uninit(); 16 * 1024];
+        let mut entries = RawDir::new(&directory, &mut buffer);
+        let mut listing = Listing::new();
+        while listing.len() as u64 <= at_most
+            && let Some(entry) = entries.next()
+        {
+            let entry = entry?;
+            let name = entry.file_name().to_bytes();
+            if matches!(name, b"." | b"..") || is_reserved(name) {
+                continue;
+            }
+            let file_type = match entry.file_type() {
+                FileType::Unknown => match rustix::fs::statat(&directory, name, AtFlags::SYMLINK_NOFOLLOW) {
+                    Err(Errno::NOENT) => continue,
+                    stat => FileType::from_raw_mode(stat?.st_mode),
+                },
+                known => known,
+            };
+            listing.push((name.into(), kind_of(file_type)));
+        }
+        listing.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        Ok(listing)
+    }
+
+    fn read_link(&self, path: &RelPath) -> io::Result<Vec<u8>> {
+        let link = self.open_beneath(path, OFlags::PATH)?;
+        Ok(rustix::fs::readlinkat(link, "", Vec::new())?.into_bytes())
+    }
+
+    fn open(&self, path: &RelPath) -> io::Result<Box<dyn BaseFile>> {
+        // Callers have seen a regular file here. If it has become a FIFO since, this must not block.
+        let handle = self.open_beneath(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY)?;
+        let metadata = metadata_of(&rustix::fs::fstat(&handle)?);
+        if metadata.kind != Kind::File {
+            return Err(Errno::NXIO.into());
+        }
+        Ok(Box::new(OpenFile { handle, metadata }))
+    }
+}
+
+struct OpenFile {
+    handle: OwnedFd,
+    metadata: Metadata,
+}
+
+impl BaseFile for OpenFile {
+    fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
+    fn read_at(&self, offset: u64, len: usize) -> io::Result<Vec<u8>> {
+        // Trusting the size at the opening saves the system call that would find the end.
+        let len = self.metadata.size.saturating_sub(offset).min(len as u64) as usize;
+        let mut bytes = vec![0; len];
+        let mut filled = 0;
+        while filled < len {
+            match rustix::io::pread(&self.handle, &mut bytes[filled..], offset + filled as u64) {
+                Ok(0) => break,
+                Ok(count) => filled += count,
+                Err(Errno::INTR) => {}
+                Err(errno) => return Err(errno.into()),
+            }
+        }
+        bytes.truncate(filled);
+        Ok(bytes)
+    }
+}
+
+fn kind_of(file_type: FileType) -> Kind {
+    match file_type {
+        FileType::RegularFile => Kind::File,
+        FileType::Directory => Kind::Directory,
+        FileType::Symlink => Kind::Symlink,
+        FileType::Fifo => Kind::Fifo,
+        FileType::Socket => Kind::Socket,
+        FileType::BlockDevice => Kind::BlockDevice,
+        FileType::CharacterDevice | FileType::Unknown => Kind::CharDevice,
+    }
+}
+
+#[allow(clippy::unnecessary_cast, reason = "the fields' widths differ between architectures")]
+pub(crate) fn metadata_of(stat: &Stat) -> Metadata {
+    let time = |seconds, nanos| Timestamp { seconds, nanos };
+    Metadata {
+        kind: kind_of(FileType::from_raw_mode(stat.st_mode)),
+        mode: stat.st_mode & 0o7777,
+        size: stat.st_size as u64,
+        device: stat.st_dev as u64,
+        inode: stat.st_ino as u64,
+        links: stat.st_nlink as u64,
+        uid: stat.st_uid,
+        gid: stat.st_gid,
+        accessed: time(stat.st_atime as i64, stat.st_atime_nsec as u32),
+        modified: time(stat.st_mtime as i64, stat.st_mtime_nsec as u32),
+        changed: time(stat.st_ctime as i64, stat.st_ctime_nsec as u32),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_symlink_is_followed_by_either_way_of_opening() {
+        let temp = tempfile::tempdir().unwrap();
+        std::fs::create_dir(temp.path().join("real")).unwrap();
+        std::fs::write(temp.path().join("real/file"), "x").unwrap();
+        std::os::unix::fs::symlink("real", temp.path().join("alias")).unwrap();
+        std::os::unix::fs::symlink("file", temp.path().join("real/link")).unwrap();
+        let folder = Folder::open(temp.path()).unwrap();
+        for (path, opens) in [("real/file", true), ("", true), ("alias/file", false), ("real/link", false)] {
+            let path = RelPath::new(path).unwrap();
+            assert_eq!(folder.open_beneath(&path, OFlags::RDONLY).is_ok(), opens, "{path}");
+            assert_eq!(folder.walk(&path, OFlags::RDONLY | OFlags::NOFOLLOW).is_ok(), opens, "{path}");
+        }
+    }
+}

@@ -10,4 +10,6 @@ pub use cancel::CancelHandle;
 pub use draftrun_policy::{Access, AccessSet, Denial, Limit, LimitExceeded, Limits, Policy, Profile, Stats, Verdict};
 pub use engine::Engine;
 pub use error::Error;
+pub use kernel::effects::{Effect, EffectKind, EffectOrigin, EffectOutcome};
+pub use kernel::report::{ScriptError, Status};
 pub use value::{Value, ValueError};

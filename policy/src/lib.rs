@@ -16,21 +16,30 @@
 
 mod access;
 mod digest;
+mod facts;
+mod file;
+mod host_run;
+mod judge;
 mod ledger;
 mod limits;
+mod moves;
 mod pattern;
 mod policy;
 mod profile;
 mod protection;
+mod reviewers;
 mod text;
 mod verdict;
 
 pub use access::{Access, AccessSet, Denial};
 pub use digest::{ConfigDigest, configuration_digest};
+pub use facts::{Facts, Node, PathChange};
+pub use file::{PolicyFile, PolicyFileError};
 pub use ledger::{Ledger, LimitExceeded, Stats};
 pub use limits::{Limit, Limits};
 pub use pattern::PatternError;
 pub use policy::Policy;
 pub use profile::{Profile, Thresholds};
+pub use reviewers::{Check, GateCommand, Recipe};
 pub use text::SettingError;
 pub use verdict::{Judgement, Reason, Verdict};

@@ -120,7 +120,7 @@ impl Limit {
         }
     }
 
-    fn parse(self, text: &str) -> Result<u64, SettingError> {
+    pub(crate) fn parse(self, text: &str) -> Result<u64, SettingError> {
         let (amount, expected) = match self.row().1 {
             Unit::Bytes => (parse_size(text), "a size such as 64MiB"),
             Unit::Count => (parse_count(text), "a whole number such as 10_000"),

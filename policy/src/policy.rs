@@ -74,6 +74,10 @@ impl Policy {
         Self { thresholds, ..self }
     }
 
+    pub(crate) fn with_profile(self, profile: Profile) -> Self {
+        Self { profile, ..self }
+    }
+
     /// The profile that it started from.
     pub fn profile(&self) -> Profile {
         self.profile

@@ -1,0 +1,7 @@
+//! The crate's tests, as one binary.
+
+mod file;
+mod limits;
+mod properties;
+mod rules;
+mod verdict;

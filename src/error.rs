@@ -29,6 +29,18 @@ pub enum Error {
     /// The engine could not start a run.
     #[error("{0}")]
     Engine(String),
+    /// The engine was running as many scripts as it may, for longer than a run may wait.
+    #[error("the engine is busy: waited {waited:.1?} behind its {concurrency} running script(s)")]
+    #[non_exhaustive]
+    Busy {
+        /// How long the run waited.
+        waited: std::time::Duration,
+        /// The most scripts that the engine runs at once.
+        concurrency: usize,
+    },
+    /// This system cannot confine a worker, and the host has not allowed one without.
+    #[error("the worker cannot be confined here, so no script was run ({0})")]
+    Unconfined(crate::Confinement),
 }
 
 impl Error {

@@ -9,6 +9,9 @@ mod value;
 pub use cancel::CancelHandle;
 pub use draftrun_policy::{Access, AccessSet, Denial, Limit, LimitExceeded, Limits, Policy, Profile, Stats, Verdict};
 pub use engine::Engine;
+#[cfg(feature = "interpreter")]
+pub use engine::worker::serve_if_worker;
+pub use engine::worker::{Confinement, Safeguard, WorkerOptions};
 pub use error::Error;
 pub use kernel::effects::{Effect, EffectKind, EffectOrigin, EffectOutcome};
 pub use kernel::report::{ScriptError, Status};

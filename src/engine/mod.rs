@@ -1,5 +1,7 @@
 //! Carries calls from a guest to the kernel, without knowing what they mean.
 
+pub(crate) mod worker;
+
 use std::sync::Arc;
 use std::time::Instant;
 

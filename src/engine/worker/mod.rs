@@ -1,0 +1,28 @@
+//! The worker engine: each script runs in a confined process of its own.
+//!
+//! ```text
+//! host ── control ── parent: boots once, forks and reaps, never sees a script
+//!  │ └─── lifeline ────┤     one for each worker: the host hangs up to have it
+//!  │                   │     killed, and the parent writes how it ended
+//!  └───── frames ──── worker: runs one script
+//! ```
+//!
+//! `host` is the left of the picture and `serve` the right. They share only
+//! `protocol` and `frame`.
+
+mod confinement;
+mod frame;
+mod host;
+mod linux;
+mod options;
+mod protocol;
+#[cfg(feature = "interpreter")]
+mod serve;
+mod spin;
+#[cfg(all(test, feature = "interpreter"))]
+mod tests;
+
+pub use confinement::{Confinement, Safeguard};
+pub use options::WorkerOptions;
+#[cfg(feature = "interpreter")]
+pub use serve::serve_if_worker;

@@ -1,0 +1,99 @@
+//! A fork of the parent: it confines itself, runs one script and exits.
+
+use std::io;
+use std::os::fd::{AsRawFd, IntoRawFd, OwnedFd, RawFd};
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustix::process::{Pid, getpid};
+
+use super::Guest;
+use super::channel::{self, HostChannel, SOCKET};
+use crate::Limit;
+use crate::engine::worker::linux::process::{self, Unhurried};
+use crate::engine::worker::linux::seccomp::Filter;
+use crate::engine::worker::linux::{Usage, lockdown, memory};
+use crate::engine::worker::protocol::{Demand, Greeting, Ready};
+use crate::engine::worker::{Confinement, Safeguard};
+
+/// How long after its deadline a worker ends itself, should the host not have.
+const OVERTIME: Duration = Duration::from_millis(50);
+
+/// Keeps a panic from unwinding into the parent's loop, whose descriptors are gone.
+struct ExitOnPanic;
+
+impl Drop for ExitOnPanic {
+    fn drop(&mut self) {
+        process::exit(101);
+    }
+}
+
+/// All that can be made ready before the fork.
+pub(super) struct Template<G> {
+    guest: G,
+    parent: Pid,
+    baseline: Usage,
+    filter: Filter,
+    safeguards: Vec<Safeguard>,
+    unhurried: Unhurried,
+}
+
+impl<G: Guest> Template<G> {
+    pub fn boot(preload: bool) -> Result<Self, String> {
+        let text = |error: io::Error| error.to_string();
+        // Another thread would escape Landlock, and could hold a lock across a fork.
+        if Usage::of("self").map_err(text)?.threads != 1 {
+            return Err("a thread was started before `draftrun::serve_if_worker()`, which must come first".into());
+        }
+        // SAFETY: this is the only thread.
+        unsafe { process::forget_surroundings() }.map_err(text)?;
+        memory::tune_allocator();
+        let guest = G::boot(preload)?;
+        let filter = Filter::compile(SOCKET.as_raw_fd()).map_err(text)?;
+        let baseline = Usage::of("self").map_err(text)?;
+        if baseline.threads != 1 {
+            return Err("the interpreter started a thread while it booted".into());
+        }
+        memory::handle_traps(channel::report_exhaustion).map_err(text)?;
+        let safeguards = lockdown::apply();
+        Ok(Self { guest, parent: getpid(), baseline, filter, safeguards, unhurried: Unhurried::begin() })
+    }
+
+    /// Is called in the new process.
+    pub fn become_worker(&mut self, socket: OwnedFd, demand: Demand, highest_fd: RawFd) -> ! {
+        let _guard = ExitOnPanic;
+        let mut safeguards = std::mem::take(&mut self.safeguards);
+        // The socket takes the place of the control socket, so no worker can speak for the host.
+        if rustix::stdio::dup2_stdin(&socket).is_err() {
+            process::exit(1);
+        }
+        let _ = socket.into_raw_fd();
+        // SAFETY: their owners are in the parent's loop, to which this never returns.
+        let closed = unsafe { process::close_descriptors(|| Ok(highest_fd)) };
+        safeguards.push(Safeguard::new("descriptors", closed, "none inherited, and an empty environment"));
+        safeguards.push(Safeguard::new("lifetime", process::die_with(self.parent), "ends with the host"));
+        if demand == Demand::Spare {
+            self.guest.warm();
+        }
+        self.unhurried.end();
+        let filtered = self.filter.install();
+        safeguards.push(Safeguard::new("seccomp", filtered, "an allow-list of system calls, on all threads"));
+        // No script has set the cap yet. This shows that one can.
+        let capped = memory::cap(&self.baseline, u64::MAX);
+        safeguards.push(Safeguard::new("memory", capped, "capped by the kernel, and watched by the host"));
+
+        let confinement = Confinement { safeguards };
+        let ready = Ready { pid: std::process::id(), resident_bytes: self.baseline.resident_bytes, confinement };
+        let channel = Arc::new(HostChannel);
+        let job = channel.await_job(&Greeting::Ready(ready));
+
+        if memory::cap(&self.baseline, job.limits.get(Limit::Memory)).is_err() {
+            process::exit(1);
+        }
+        process::die_after(job.limits.time().saturating_add(OVERTIME));
+        match self.guest.run(job, channel.clone()) {
+            Some(ending) => channel.finish(ending),
+            None => process::exit(1),
+        }
+    }
+}

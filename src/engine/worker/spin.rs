@@ -1,0 +1,48 @@
+//! Receiving from a peer that usually answers sooner than a sleeping thread can be woken.
+
+use std::os::fd::BorrowedFd;
+use std::time::{Duration, Instant};
+
+use rustix::buffer::spare_capacity;
+use rustix::io::{Errno, Result};
+use rustix::net::{RecvFlags, recv};
+
+/// Long enough for a sleeping peer to wake up and answer a small call.
+const SPIN: Duration = Duration::from_micros(150);
+
+/// The most waits that go without spinning after it has failed.
+const MAX_PENALTY: u32 = 255;
+
+/// Polls briefly before it blocks, and ever more rarely while that does not pay.
+pub(super) struct Spinner {
+    penalty: u32,
+    waits_to_skip: u32,
+}
+
+impl Spinner {
+    pub const fn new() -> Self {
+        Self { penalty: 0, waits_to_skip: 0 }
+    }
+
+    /// Reads into the spare capacity of `buffer`. Zero bytes mean that the peer is gone.
+    pub fn receive(&mut self, socket: BorrowedFd<'_>, buffer: &mut Vec<u8>, may_spin: bool) -> Result<usize> {
+        let mut read = |flags| recv(socket, spare_capacity(buffer), flags).map(|(len, _)| len);
+        if self.waits_to_skip > 0 {
+            self.waits_to_skip -= 1;
+        } else if may_spin {
+            let started = Instant::now();
+            while started.elapsed() < SPIN {
+                match read(RecvFlags::DONTWAIT) {
+                    Err(Errno::AGAIN) => std::hint::spin_loop(),
+                    result => {
+                        self.penalty /= 2;
+                        return result;
+                    }
+                }
+            }
+            self.waits_to_skip = self.penalty;
+            self.penalty = (self.penalty * 2 + 1).min(MAX_PENALTY);
+        }
+        read(RecvFlags::empty())
+    }
+}

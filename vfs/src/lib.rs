@@ -2,18 +2,26 @@
 
 mod base;
 mod blob;
+mod commit;
 mod diff;
 mod digest;
 mod metadata;
 mod overlay;
+mod patch;
 mod path;
 mod read_set;
+mod renames;
+#[cfg(test)]
+mod testing;
 
 pub use base::{Base, BaseFile, BaseReader, Folder, Listing, MemoryTree};
 pub use blob::{BlobError, BlobStore};
+pub use commit::{Commit, CommitError, CommitLog, FolderLock, Progress, Recovery, RecoveryOutcome, recover, stale_paths};
 pub use diff::{Change, ChangeKind, Diff, Entry};
 pub use digest::{BlobId, DiffDigest, ListingDigest, ReadSetDigest};
 pub use metadata::{Kind, Metadata, Timestamp};
 pub use overlay::{Changes, Follow, FsError, NodeId, Overlay, PATH_MAX, Place};
+pub use patch::{FileStat, LineRole, Patch, PatchLine};
 pub use path::{Escaped, InvalidPath, NAME_MAX, RESERVED_PREFIX, RelPath, is_reserved};
 pub use read_set::{BLOCK_BYTES, Observation, ReadSet};
+pub use renames::Rename;

@@ -6,6 +6,7 @@ mod memory;
 use std::io;
 
 pub use folder::Folder;
+pub(crate) use folder::metadata_of;
 pub use memory::MemoryTree;
 
 use crate::{Kind, Metadata, RelPath};

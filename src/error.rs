@@ -1,9 +1,16 @@
 //! Failures of the host. Whatever a script does is reported in its draft instead.
 
+use std::fmt::Display;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use draftrun_policy::Reason;
 use draftrun_vfs::{BlobError, Escaped};
+
+use crate::State;
+
+/// How many reasons or ids a message spells out. The fields hold them all.
+const LISTED: usize = 10;
 
 /// draftrun itself could not do what was asked.
 #[derive(Debug, thiserror::Error)]
@@ -13,7 +20,7 @@ pub enum Error {
     #[error("{0}")]
     Config(String),
     /// A file or folder of the host could not be used.
-    #[error("cannot {action} {}: {source}", Escaped(path.as_os_str().as_encoded_bytes()))]
+    #[error("cannot {action} {}: {source}", shown(path))]
     #[non_exhaustive]
     Io {
         /// What was tried, such as "open the folder".
@@ -41,6 +48,110 @@ pub enum Error {
     /// This system cannot confine a worker, and the host has not allowed one without.
     #[error("the worker cannot be confined here, so no script was run ({0})")]
     Unconfined(crate::Confinement),
+    /// Something that the draft read, listed, found absent or is replacing has changed. Nothing was done.
+    #[error("draft {id} is stale, because these paths have changed:{}", list(paths.iter().map(|path| shown(path)), usize::MAX))]
+    #[non_exhaustive]
+    Stale {
+        /// The draft.
+        id: String,
+        /// Every such path, relative to the folder. A directory is here if its entries changed.
+        paths: Vec<PathBuf>,
+    },
+    /// The draft's verdict is `deny`.
+    #[error("draft {id} is denied:{}", list(reasons.iter(), LISTED))]
+    #[non_exhaustive]
+    Denied {
+        /// The draft.
+        id: String,
+        /// Its reasons, the strictest first.
+        reasons: Vec<Reason>,
+    },
+    /// The draft's verdict is `review`, and it has no approval that still holds.
+    #[error(
+        "draft {id} needs approval{}:{}",
+        if *expired { " again, since the last one has expired" } else { "" },
+        list(reasons.iter(), LISTED)
+    )]
+    #[non_exhaustive]
+    NeedsApproval {
+        /// The draft.
+        id: String,
+        /// Its reasons.
+        reasons: Vec<Reason>,
+        /// Whether it had an approval.
+        expired: bool,
+    },
+    /// The draft's state rules out what was asked.
+    #[error("cannot {action} draft {id}: it is {state}")]
+    #[non_exhaustive]
+    WrongState {
+        /// What was asked, such as "commit".
+        action: &'static str,
+        /// The draft.
+        id: String,
+        /// Its state.
+        state: State,
+    },
+    /// The id now stands for other changes than those that were loaded.
+    #[error("draft {id} has changed, because a part of it was committed meanwhile; look at it again")]
+    #[non_exhaustive]
+    Superseded {
+        /// The draft.
+        id: String,
+    },
+    /// The workspace has no such draft.
+    #[error(
+        "there is no draft \"{:.64}\" here{}",
+        Escaped(id.as_bytes()).to_string(),
+        folder.as_ref().map(|folder| format!("; it belongs to the folder {}", shown(folder))).unwrap_or_default()
+    )]
+    #[non_exhaustive]
+    UnknownDraft {
+        /// The id or prefix that was asked for.
+        id: String,
+        /// Another folder that has such a draft.
+        folder: Option<PathBuf>,
+    },
+    /// Several drafts have this prefix.
+    #[error("the id {prefix} is ambiguous; it starts each of these:{}", list(matches.iter(), LISTED))]
+    #[non_exhaustive]
+    AmbiguousDraft {
+        /// What was asked for.
+        prefix: String,
+        /// The ids that start with it.
+        matches: Vec<String>,
+    },
+    /// A file in the state directory is not as draftrun wrote it. Other drafts are unaffected.
+    #[error("{} is damaged: {}", shown(path), Escaped(problem.as_bytes()))]
+    #[non_exhaustive]
+    Damaged {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// A file in the state directory comes from a newer release. Other drafts are unaffected.
+    #[error("{} has format {format}, which needs a newer draftrun", shown(path))]
+    #[non_exhaustive]
+    NewerFormat {
+        /// The file.
+        path: PathBuf,
+        /// Its format.
+        format: u64,
+    },
+    /// A commit, an undo or the recovery from one failed. The message says in what state the folder is.
+    #[error("{0}")]
+    Commit(String),
+}
+
+fn shown(path: &Path) -> Escaped<'_> {
+    Escaped(path.as_os_str().as_encoded_bytes())
+}
+
+/// Each item on an indented line of its own.
+fn list(items: impl ExactSizeIterator<Item = impl Display>, at_most: usize) -> String {
+    let more = items.len().checked_sub(at_most).filter(|more| *more > 0).map(|more| format!("\n  and {more} more"));
+    items.take(at_most).map(|item| format!("\n  {item}")).chain(more).collect()
 }
 
 impl Error {

@@ -1,13 +1,17 @@
 //! Run a Python script against a folder without touching it.
 
 mod cancel;
+mod draft;
 mod engine;
 mod error;
 mod kernel;
 mod value;
+mod workspace;
 
 pub use cancel::CancelHandle;
+pub use draft::{Approval, Approved, Change, Decision, Denied, Draft, DraftSummary, FileStat, Pending, State};
 pub use draftrun_policy::{Access, AccessSet, Denial, Limit, LimitExceeded, Limits, Policy, Profile, Stats, Verdict};
+pub use draftrun_vfs::{ChangeKind, LineRole, PatchLine};
 pub use engine::Engine;
 #[cfg(feature = "interpreter")]
 pub use engine::worker::serve_if_worker;
@@ -16,3 +20,4 @@ pub use error::Error;
 pub use kernel::effects::{Effect, EffectKind, EffectOrigin, EffectOutcome};
 pub use kernel::report::{ScriptError, Status};
 pub use value::{Value, ValueError};
+pub use workspace::{Collected, DraftList, Progress, Recovery, RecoveryOutcome, Workspace};

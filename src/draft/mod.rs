@@ -1,0 +1,159 @@
+//! A draft: the record of a run, and where it stands.
+
+mod decision;
+mod findings;
+mod json;
+mod judge;
+mod part;
+mod patch;
+mod record;
+mod reverse;
+mod standing;
+mod time;
+mod tree;
+mod view;
+
+use std::sync::Arc;
+
+use draftrun_policy::{ConfigDigest, Judgement, Policy};
+use draftrun_vfs::{Base, BlobStore, Diff, ReadSet, RelPath};
+use serde_bytes::ByteBuf;
+
+pub use decision::{Approved, Decision, Denied, Pending};
+pub(crate) use findings::Findings;
+pub use json::DraftSummary;
+pub use patch::FileStat;
+pub(crate) use record::{Body, Header, ID_DIGITS, Record, is_id, random_id};
+use record::{Lineage, Step};
+use standing::Assessment;
+pub use standing::{Approval, State};
+pub(crate) use standing::{Outcome, Standing};
+pub(crate) use time::Time;
+pub(crate) use tree::{Tree, host_path, relative, stale};
+pub use view::Change;
+
+use crate::Error;
+use crate::kernel::report::Report;
+
+/// What a script would do to a folder: the exact changes, what it read, its output, and a verdict.
+///
+/// A `Draft` is a snapshot, and clones are cheap. The methods of [`Workspace`](crate::Workspace) that change its
+/// state return a new one.
+#[derive(Clone)]
+pub struct Draft {
+    record: Arc<Record>,
+    standing: Arc<Standing>,
+    /// The policy's judgement, as the findings alter it.
+    judgement: Arc<Judgement>,
+}
+
+/// What a run was given.
+pub(crate) struct Origin<'a> {
+    pub program: &'a [u8],
+    pub name: &'a str,
+    pub config: ConfigDigest,
+    pub policy: Arc<Policy>,
+    pub onto: Option<&'a Draft>,
+}
+
+impl Draft {
+    /// Judges a finished run. For a stacked run, `diff` and `read_set` cover the earlier runs too.
+    pub(crate) fn new(
+        tree: &Arc<Tree>,
+        origin: Origin<'_>,
+        report: Report,
+        diff: Diff,
+        read_set: ReadSet,
+        blobs: BlobStore,
+        mut split_links: Vec<RelPath>,
+    ) -> Result<Self, Error> {
+        let Origin { program, name, config, policy, onto } = origin;
+        let mut steps = onto.map_or_else(Vec::new, |earlier| earlier.record.body.steps.clone());
+        steps.push(Step { name: name.to_owned(), program: Arc::new(ByteBuf::from(program)), config });
+        split_links.extend(onto.iter().flat_map(|earlier| earlier.record.body.split_links.iter().cloned()));
+        split_links.retain(|path| diff.get(path).is_some_and(|change| change.after.is_some()));
+        split_links.sort_unstable();
+        split_links.dedup();
+        let reasons = judge::judge(&policy, &*tree.base(), &report, &diff, &split_links);
+        let body = Body { steps, report: Arc::new(report), diff, read_set, split_links, reasons };
+        let lineage = Lineage { onto: onto.map(|earlier| earlier.id().to_owned()), ..Lineage::default() };
+        let header = Header::new(name, lineage, &body)?;
+        Ok(Self::assemble(Record::new(Arc::clone(tree), header, body, policy, blobs)?.into(), Standing::default()))
+    }
+
+    pub(crate) fn assemble(record: Arc<Record>, standing: Standing) -> Self {
+        let mut standing = standing.bound_to(&record.header);
+        let mut judgement: Judgement = record.body.reasons.iter().cloned().collect();
+        if let Some(assessment) = &mut standing.assessment {
+            judgement = assessment.findings.apply(&record.policy, judgement);
+            assessment.verdict = judgement.verdict;
+        }
+        Self { record, standing: Arc::new(standing), judgement: Arc::new(judgement) }
+    }
+
+    pub(crate) fn with_standing(&self, standing: Standing) -> Self {
+        Self::assemble(Arc::clone(&self.record), standing)
+    }
+
+    pub(crate) fn with_outcome(&self, outcome: Outcome) -> Self {
+        self.with_standing(self.standing().clone().with_outcome(outcome))
+    }
+
+    pub(crate) fn with_approval(&self, approval: Approval) -> Self {
+        self.with_standing(Standing { approval: Some(approval), updated: Some(Time::now()), ..self.standing().clone() })
+    }
+
+    pub(crate) fn with_findings(&self, findings: Findings) -> Self {
+        let Header { binding, verdict, .. } = self.header();
+        let assessment = Some(Assessment { binding: binding.clone(), findings, verdict: *verdict });
+        self.with_standing(Standing { assessment, updated: Some(Time::now()), ..self.standing().clone() })
+    }
+
+    /// `None` if no gate or check applies.
+    pub(crate) fn findings(&self) -> Option<&Findings> {
+        self.standing.assessment.as_ref().map(|assessment| &assessment.findings)
+    }
+
+    /// Refuses a draft whose run failed or was refused something, since a later step would hide that.
+    pub(crate) fn ensure_stackable(&self) -> Result<(), Error> {
+        self.ensure_open("stack onto")?;
+        if judge::failure(self.report()).is_some() || !self.denials().is_empty() { Err(self.denial()) } else { Ok(()) }
+    }
+
+    pub(crate) fn record(&self) -> &Record {
+        &self.record
+    }
+
+    pub(crate) fn header(&self) -> &Header {
+        &self.record.header
+    }
+
+    pub(crate) fn standing(&self) -> &Standing {
+        &self.standing
+    }
+
+    pub(crate) fn policy(&self) -> &Arc<Policy> {
+        &self.record.policy
+    }
+
+    /// The folder as it is now.
+    pub(crate) fn base(&self) -> Arc<dyn Base> {
+        self.record.tree.base()
+    }
+
+    pub(crate) fn diff(&self) -> &Diff {
+        &self.record.body.diff
+    }
+
+    pub(crate) fn read_set(&self) -> &ReadSet {
+        &self.record.body.read_set
+    }
+
+    pub(crate) fn blobs(&self) -> &BlobStore {
+        &self.record.blobs
+    }
+
+    fn report(&self) -> &Report {
+        &self.record.body.report
+    }
+}

@@ -1,0 +1,218 @@
+//! Dividing a draft into a part to commit now and the rest.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use draftrun_vfs::{
+    BLOCK_BYTES, Base, BlobId, Change, Diff, Entry, Escaped, Kind, ListingDigest, Observation, ReadSet, RelPath,
+};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use serde_bytes::ByteBuf;
+
+use super::record::{Lineage, Whole};
+use super::{Body, Draft, Header, Record, Standing, host_path, judge, stale};
+use crate::Error;
+
+impl Draft {
+    /// The changes that match `globs`, as a new draft that is judged afresh. Once it is committed, the other
+    /// changes stay pending under the id of this draft. If the globs select everything, this is the same draft.
+    ///
+    /// Globs are gitignore-style, cover everything beneath a match, and exclude if they start with `!`. A change
+    /// brings along what it needs: its new parent directories, the other end of a move, and the deletion of what
+    /// a deleted directory holds.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Config`] if a glob is malformed or matches no change, and [`Error::WrongState`] unless the draft
+    /// is pending or approved.
+    pub fn only(&self, globs: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, Error> {
+        self.ensure_open("commit a part of")?;
+        let changes = self.diff().changes();
+        let mut chosen = vec![false; changes.len()];
+        for text in globs {
+            let glob = Glob::new(text.as_ref())?;
+            let matching: Vec<_> = (0..changes.len()).filter(|&index| glob.covers(&changes[index])).collect();
+            if matching.is_empty() && glob.selects {
+                let (text, id) = (Escaped(text.as_ref().as_bytes()), self.id());
+                return Err(Error::Config(format!("the pattern `{text}` matches no change in draft {id}")));
+            }
+            matching.into_iter().for_each(|index| chosen[index] = glob.selects);
+        }
+        if !chosen.contains(&true) {
+            return Err(Error::Config(format!("the patterns select no change in draft {}", self.id())));
+        }
+        add_prerequisites(self.diff(), &mut chosen);
+        if !chosen.contains(&false) {
+            return Ok(self.clone());
+        }
+        let diff =
+            Diff::new(changes.iter().zip(chosen).filter(|(_, chosen)| *chosen).map(|(change, _)| change.clone()));
+        let body = self.body_with(diff, self.read_set().clone());
+        let Header { id, binding, lineage, .. } = self.header();
+        // A part of a part is a part of the same whole.
+        let (link, whole) = match &lineage.part_of {
+            Some(link) => (link.clone(), self.record.whole.clone()),
+            None => (Whole { id: id.clone(), binding: binding.clone() }, Some(self.clone())),
+        };
+        let header = Header::new(self.name(), Lineage { part_of: Some(link), ..Lineage::default() }, &body)?;
+        self.derive(header, body, whole)
+    }
+
+    /// What is left of this draft once `part` is committed. Call it before that commit.
+    pub(crate) fn rest_after(&self, part: &Self) -> Result<Self, Error> {
+        let left = self.diff().changes().iter().filter(|change| part.diff().get(&change.path).is_none());
+        let body = self.body_with(Diff::new(left.cloned()), part.read_set_once_committed()?);
+        let Header { id, name, created, lineage, .. } = self.header().clone();
+        self.derive(Header { id, created, ..Header::new(&name, lineage, &body)? }, body, None)
+    }
+
+    fn body_with(&self, diff: Diff, read_set: ReadSet) -> Body {
+        let Body { steps, report, split_links, .. } = &self.record.body;
+        let reasons = judge::judge(self.policy(), &*self.base(), report, &diff, split_links);
+        Body {
+            steps: steps.clone(),
+            report: Arc::clone(report),
+            diff,
+            read_set,
+            split_links: split_links.clone(),
+            reasons,
+        }
+    }
+
+    fn derive(&self, header: Header, body: Body, whole: Option<Self>) -> Result<Self, Error> {
+        let Record { tree, policy, blobs, .. } = self.record();
+        let mut record = Record::new(Arc::clone(tree), header, body, Arc::clone(policy), blobs.clone())?;
+        record.whole = whole;
+        let draft = Self::assemble(Arc::new(record), Standing::default());
+        Ok(match self.findings() {
+            Some(findings) => draft.with_findings(findings.voided()),
+            None => draft,
+        })
+    }
+
+    /// The same questions, with the answers that the folder will give after this commit. The rest of a draft
+    /// then survives its own part, and still notices any other change.
+    fn read_set_once_committed(&self) -> Result<ReadSet, Error> {
+        let base = self.base();
+        let mut by_parent: HashMap<RelPath, Vec<(&[u8], Option<Kind>)>> = HashMap::new();
+        for change in self.diff().changes() {
+            if let Some((parent, name)) = change.path.split_last() {
+                by_parent.entry(parent).or_default().push((name, change.after.as_ref().map(Entry::kind)));
+            }
+        }
+        let rebase = |(path, seen): (&RelPath, &Observation)| {
+            let mut seen = match self.diff().get(path) {
+                Some(change) => self.observe(change.after.as_ref(), seen)?,
+                None => seen.clone(),
+            };
+            if let (Some(digest), Some(entries)) = (&mut seen.listing, by_parent.get(path)) {
+                // If the directory has changed already, the commit refuses and names every such path.
+                *digest = listing_after(&*base, path, *digest, entries).unwrap_or(*digest);
+            }
+            Ok((path.clone(), seen))
+        };
+        self.read_set().iter().map(rebase).collect::<Result<_, Error>>().map_err(|error| {
+            let paths = draftrun_vfs::stale_paths(&*base, self.diff(), self.read_set());
+            if paths.is_empty() { error } else { stale(self.id(), &paths) }
+        })
+    }
+
+    fn observe(&self, entry: Option<&Entry>, seen: &Observation) -> Result<Observation, Error> {
+        let mut now = Observation {
+            kind: entry.map(Entry::kind),
+            mode: seen.mode.and(entry.map(Entry::mode)),
+            ..Observation::default()
+        };
+        match entry {
+            Some(&Entry::File { size, blob, .. }) => {
+                now.size = seen.size.and(Some(size));
+                if !seen.blocks.is_empty() {
+                    let contents = self.blobs().get(blob)?;
+                    now.blocks = (0..).zip(contents.chunks(BLOCK_BYTES as usize).map(BlobId::of)).collect();
+                }
+            }
+            Some(Entry::Directory { .. }) => now.listing = seen.listing,
+            Some(Entry::Symlink { target }) => now.link = Some(ByteBuf::from(target.clone())),
+            Some(Entry::Special { .. }) | None => {}
+        }
+        Ok(now)
+    }
+}
+
+/// `None` unless the directory still has the listing `seen`.
+fn listing_after(
+    base: &dyn Base,
+    path: &RelPath,
+    seen: ListingDigest,
+    changed: &[(&[u8], Option<Kind>)],
+) -> Option<ListingDigest> {
+    let listing = base.list(path, u64::MAX).ok().filter(|listing| ListingDigest::of(listing) == seen)?;
+    let mut entries: BTreeMap<_, _> = listing.into_iter().collect();
+    for &(name, kind) in changed {
+        match kind {
+            Some(kind) => entries.insert(name.into(), kind),
+            None => entries.remove(name),
+        };
+    }
+    Some(ListingDigest::of(&entries.into_iter().collect()))
+}
+
+struct Glob {
+    matcher: Gitignore,
+    /// False for an exclusion.
+    selects: bool,
+}
+
+impl Glob {
+    fn new(text: &str) -> Result<Self, Error> {
+        let glob = text.strip_prefix('!').unwrap_or(text);
+        let line = match glob.strip_prefix("./") {
+            _ if matches!(glob, "." | "./") => "*".to_owned(),
+            Some(from_root) => format!("/{from_root}"),
+            None if glob.starts_with(['#', '!']) => format!("\\{glob}"),
+            None => glob.to_owned(),
+        };
+        // With `.` as its root, the matcher strips nothing from a path.
+        let matcher = GitignoreBuilder::new(".").add_line(None, &line).and_then(|builder| builder.build());
+        let matcher = matcher.map_err(|error| Error::Config(Escaped(error.to_string().as_bytes()).to_string()))?;
+        Ok(Self { matcher, selects: glob.len() == text.len() })
+    }
+
+    fn covers(&self, change: &Change) -> bool {
+        let is_directory = is_directory(&change.before) || is_directory(&change.after);
+        self.matcher.matched_path_or_any_parents(host_path(&change.path), is_directory).is_ignore()
+    }
+}
+
+fn is_directory(entry: &Option<Entry>) -> bool {
+    matches!(entry, Some(Entry::Directory { .. }))
+}
+
+/// Adds to `chosen` every change without which a chosen one cannot be made, or would lose a moved file.
+fn add_prerequisites(diff: &Diff, chosen: &mut [bool]) {
+    let changes = diff.changes();
+    let index_of = |path: &RelPath| changes.binary_search_by(|change| change.path.cmp(path)).ok();
+    let mut needs = vec![Vec::new(); changes.len()];
+    for (index, change) in changes.iter().enumerate() {
+        let Some(parent) = change.path.split_last().and_then(|(parent, _)| index_of(&parent)) else { continue };
+        if !is_directory(&changes[parent].before) {
+            needs[index].push(parent);
+        } else if !is_directory(&changes[parent].after) {
+            needs[parent].push(index);
+        }
+    }
+    for rename in diff.renames() {
+        if let Some((from, to)) = index_of(&rename.from.path).zip(index_of(&rename.to.path)) {
+            needs[from].push(to);
+            needs[to].push(from);
+        }
+    }
+    let mut unvisited: Vec<_> = (0..changes.len()).filter(|&index| chosen[index]).collect();
+    while let Some(index) = unvisited.pop() {
+        for &needed in &needs[index] {
+            if !std::mem::replace(&mut chosen[needed], true) {
+                unvisited.push(needed);
+            }
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! The draft that undoes another.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use draftrun_vfs::{Base, BlobStore, Change, Diff, Entry, Kind, RelPath};
+
+use super::record::Lineage;
+use super::{Body, Draft, Header, Record, Standing};
+use crate::kernel::report::Report;
+use crate::{Error, Status};
+
+impl Draft {
+    /// A new draft that puts back what this one replaced, from `blobs`. It has read nothing, so only a change
+    /// to its own paths makes it stale.
+    pub(crate) fn reversal(&self, blobs: BlobStore) -> Result<Self, Error> {
+        let report = Report {
+            status: Status::Ok,
+            exit_code: 0,
+            stdout: Default::default(),
+            stderr: Default::default(),
+            value: Default::default(),
+            error: None,
+            limit: None,
+            denials: Vec::new(),
+            stats: Default::default(),
+            effects: Default::default(),
+        };
+        let diff = spare_used_directories(&*self.base(), &self.diff().reversed());
+        let (steps, read_set, split_links, reasons) = Default::default();
+        let body = Body { steps, report: Arc::new(report), diff, read_set, split_links, reasons };
+        let lineage = Lineage { undoes: Some(self.id().to_owned()), ..Lineage::default() };
+        let header = Header::new(&format!("undo of {}", self.id()), lineage, &body)?;
+        let record = Record::new(Arc::clone(&self.record.tree), header, body, Arc::clone(self.policy()), blobs)?;
+        Ok(Self::assemble(Arc::new(record), Standing::default()))
+    }
+}
+
+/// Directories are shared with other work, so they do not hold an undo up. One that has gained other entries
+/// stays, and one that someone has made again is used as it is.
+fn spare_used_directories(base: &dyn Base, reversed: &Diff) -> Diff {
+    let mut spared = HashSet::new();
+    // Children come first, so that sparing a directory spares its parents.
+    for Change { path, before, after } in reversed.changes().iter().rev() {
+        let goes = |name: &[u8]| {
+            let child = RelPath::new(name).map(|name| path.join(&name));
+            child.is_ok_and(|child| reversed.get(&child).is_some() && !spared.contains(&child))
+        };
+        let is_used = match (before, after) {
+            (Some(Entry::Directory { .. }), None) => {
+                base.list(path, u64::MAX).is_ok_and(|listing| !listing.iter().all(|(name, _)| goes(name)))
+            }
+            (None, Some(Entry::Directory { .. })) => {
+                matches!(base.metadata(path), Ok(Some(now)) if now.kind == Kind::Directory)
+            }
+            _ => false,
+        };
+        if is_used {
+            spared.insert(path.clone());
+        }
+    }
+    Diff::new(reversed.changes().iter().filter(|change| !spared.contains(&change.path)).cloned())
+}

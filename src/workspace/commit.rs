@@ -1,0 +1,124 @@
+//! Committing a draft at most once, and undoing it.
+
+use super::drafts::was_stored;
+use super::store::{Locked, Transition};
+use super::{Progress, Workspace};
+use crate::draft::{Outcome, Standing};
+use crate::{Approved, Draft, Error, State};
+
+impl Workspace {
+    /// Applies a draft whole or not at all, and returns it in the committed state. It is stored too, so that it
+    /// can be undone and is never committed again. If it came from [`Draft::only`], the other changes stay
+    /// pending under their old id.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Stale`] if anything that the script depended on has changed, and [`Error::WrongState`] if the
+    /// draft was committed or rejected meanwhile. The verdict and the approval are examined again, so
+    /// [`Error::Denied`] and [`Error::NeedsApproval`] can occur too. [`Error::Commit`] is a failure of the disk.
+    pub fn commit(&self, approved: Approved) -> Result<Draft, Error> {
+        self.commit_with_progress(approved, |_| {})
+    }
+
+    /// Like [`Workspace::commit`]. The folder is locked while `progress` runs, so it must not use the workspace.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Workspace::commit`].
+    pub fn commit_with_progress(&self, approved: Approved, mut progress: impl FnMut(Progress)) -> Result<Draft, Error> {
+        let given = approved.draft();
+        if let Some(whole) = &given.record().whole {
+            self.save(whole)?;
+        }
+        let mut lock = self.store.lock()?;
+        let mut draft = self.current(given)?;
+        if let Some(approval) = given.approval().filter(|_| given.state() == State::Approved) {
+            draft = draft.with_approval(approval.clone());
+        }
+        let draft = draft.approved()?.draft().with_outcome(Outcome::Committed);
+        let rest = self.rest_after(&draft)?;
+        self.land(&mut *lock, Transition { draft, rest, others: Vec::new() }, &mut progress)
+    }
+
+    /// Reverts a committed draft, and returns the new, committed draft that does so. Undoing that one brings the
+    /// changes back. Other files are left as they are, and a directory that has gained other entries stays.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Stale`] if one of the draft's own paths has changed since, [`Error::WrongState`] unless the draft
+    /// is committed, and [`Error::Commit`].
+    pub fn undo(&self, draft: &Draft) -> Result<Draft, Error> {
+        self.undo_with_progress(draft, |_| {})
+    }
+
+    /// Like [`Workspace::undo`]. The folder is locked while `progress` runs, so it must not use the workspace.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Workspace::undo`].
+    pub fn undo_with_progress(&self, draft: &Draft, mut progress: impl FnMut(Progress)) -> Result<Draft, Error> {
+        let mut lock = self.store.lock()?;
+        let draft = self.current(draft)?;
+        let id = draft.id().to_owned();
+        if draft.state() != State::Committed {
+            return Err(Error::WrongState { action: "undo", id, state: draft.state() });
+        }
+        let undo = draft.reversal(self.store.undo_blobs(&draft)?)?.with_outcome(Outcome::Committed);
+        let others = self.standings_after_undo(&draft, undo.id());
+        self.land(&mut *lock, Transition { draft: undo, rest: None, others }, &mut progress).map_err(
+            |error| match error {
+                // The user knows the draft that was to be undone; the undo never came to be.
+                Error::Stale { paths, .. } => Error::Stale { id, paths },
+                error => error,
+            },
+        )
+    }
+
+    fn land(
+        &self,
+        lock: &mut dyn Locked,
+        transition: Transition,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<Draft, Error> {
+        // Held throughout, so that no other thread saves the same draft as pending meanwhile.
+        let mut is_stored = was_stored(&transition.draft);
+        let result = lock.commit(&transition, progress);
+        if result.is_ok() {
+            *is_stored = true;
+            transition.rest.iter().for_each(|rest| *was_stored(rest) = true);
+        }
+        result.map(|()| transition.draft.clone())
+    }
+
+    /// What is left of the draft from which `part` was taken.
+    fn rest_after(&self, part: &Draft) -> Result<Option<Draft>, Error> {
+        let Some(link) = &part.header().lineage.part_of else { return Ok(None) };
+        let whole = self.store.load(&link.id)?.ok_or_else(|| self.unknown(&link.id))?;
+        whole.ensure_open("commit a part of")?;
+        if whole.header().binding != link.binding {
+            return Err(Error::Superseded { id: link.id.clone() });
+        }
+        whole.rest_after(part).map(Some)
+    }
+
+    /// Undoing an undo restores the draft before it, which may itself be an undo, and so on down.
+    fn standings_after_undo(&self, draft: &Draft, undo_id: &str) -> Vec<(String, Standing)> {
+        let undone_by = |id: &str| Outcome::Undone { by: id.to_owned() };
+        let mut changed = vec![(draft.id().to_owned(), draft.standing().clone().with_outcome(undone_by(undo_id)))];
+        let mut later = draft.header().clone();
+        // A draft that is gone or unreadable has no state to correct, and is no reason to refuse the undo.
+        while let Some(Ok(Some((header, standing)))) = later.lineage.undoes.as_deref().map(|id| self.store.peek(id)) {
+            let later_is_undone = changed.len() % 2 == 1;
+            let (from, to) = match later_is_undone {
+                true => (undone_by(&later.id), Outcome::Committed),
+                false => (Outcome::Committed, undone_by(&later.id)),
+            };
+            if standing.outcome != Some(from) {
+                break;
+            }
+            changed.push((header.id.clone(), standing.with_outcome(to)));
+            later = header;
+        }
+        changed
+    }
+}

@@ -1,0 +1,170 @@
+//! Saving, finding, approving, rejecting and dropping drafts.
+
+use std::sync::{MutexGuard, PoisonError};
+use std::time::Duration;
+
+use draftrun_policy::Verdict;
+
+use super::{Collected, DraftList, Workspace};
+use crate::draft::{Findings, Outcome, Time, is_id, stale};
+use crate::{Approval, Draft, DraftSummary, Error};
+
+impl Workspace {
+    /// Stores a draft for later, or for another process. A draft that is stored already is left as it is.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Io`] if the state directory cannot be written, [`Error::Config`] for a draft of another
+    /// workspace, and [`Error::UnknownDraft`] for one that [`Workspace::gc`] has dropped.
+    pub fn save(&self, draft: &Draft) -> Result<(), Error> {
+        self.ensure_own(draft)?;
+        if let Some(whole) = &draft.record().whole {
+            self.save(whole)?;
+        }
+        let mut was_stored = was_stored(draft);
+        if *was_stored {
+            return self.store.peek(draft.id())?.map(drop).ok_or_else(|| self.unknown(draft.id()));
+        }
+        self.store.insert(draft)?;
+        *was_stored = true;
+        Ok(())
+    }
+
+    /// The stored draft whose id is `id` or starts with it, in either letter case.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::UnknownDraft`], [`Error::AmbiguousDraft`], [`Error::Damaged`] or [`Error::NewerFormat`].
+    pub fn load(&self, id: &str) -> Result<Draft, Error> {
+        self.settle()?;
+        let prefix = id.trim().to_ascii_lowercase();
+        let mut matches = match prefix.as_str() {
+            "" => Vec::new(),
+            whole if is_id(whole) => vec![prefix.clone()],
+            prefix => self.store.ids(prefix)?,
+        };
+        match matches.as_slice() {
+            [] => Err(self.unknown(&prefix)),
+            [only] => self.store.load(only)?.ok_or_else(|| self.unknown(&prefix)),
+            _ => {
+                matches.sort_unstable();
+                Err(Error::AmbiguousDraft { prefix, matches })
+            }
+        }
+    }
+
+    /// The stored drafts. This reads no diff, and a draft that cannot be read does not hide the others.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Io`] if the state directory cannot be listed.
+    pub fn drafts(&self) -> Result<DraftList, Error> {
+        self.settle()?;
+        let mut ids = self.store.ids("")?;
+        ids.sort_unstable();
+        let mut list = DraftList::default();
+        for id in ids {
+            match self.store.peek(&id) {
+                Ok(found) => list.drafts.extend(found.map(|(header, standing)| DraftSummary::new(header, &standing))),
+                Err(error) => list.unreadable.push(error),
+            }
+        }
+        list.drafts.sort_by_key(|summary| std::cmp::Reverse(summary.created));
+        Ok(list)
+    }
+
+    /// Records that `by` approves exactly this draft, so that any process can commit it within `valid_for`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Denied`], [`Error::WrongState`] unless the draft is pending or approved, [`Error::Superseded`],
+    /// and [`Error::Config`] if `by` is blank.
+    pub fn approve(&self, draft: &Draft, by: &str, valid_for: Duration) -> Result<Draft, Error> {
+        let approval = Approval::new(draft.header(), by, valid_for)?;
+        self.update(draft, |current| {
+            current.ensure_open("approve")?;
+            if current.verdict() == Verdict::Deny { Err(current.denial()) } else { Ok(current.with_approval(approval)) }
+        })
+    }
+
+    /// Records that the draft must never be committed.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::WrongState`] unless the draft is pending or approved, and [`Error::Superseded`].
+    pub fn reject(&self, draft: &Draft) -> Result<Draft, Error> {
+        self.update(draft, |current| {
+            current.ensure_open("reject")?;
+            Ok(current.with_outcome(Outcome::Rejected))
+        })
+    }
+
+    /// Drops the drafts, in any state, to which nothing has happened for `older_than`, and the contents that no
+    /// draft needs. A dropped commit can no longer be undone. It is safe beside any other operation.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Io`] if a file cannot be removed.
+    pub fn gc(&self, older_than: Duration) -> Result<Collected, Error> {
+        let cutoff = Time::now().before(older_than);
+        self.store.lock()?.collect(cutoff)
+    }
+
+    /// Changes what gates and checks have said of a draft, which is saved if it was not.
+    pub(crate) fn record_findings(&self, draft: &Draft, change: impl FnOnce(&mut Findings)) -> Result<Draft, Error> {
+        self.update(draft, |current| {
+            let mut findings = current.findings().cloned().unwrap_or_default();
+            change(&mut findings);
+            Ok(current.with_findings(findings))
+        })
+    }
+
+    /// Whether a script may run on top of `draft`.
+    pub(crate) fn check_stackable(&self, draft: &Draft) -> Result<(), Error> {
+        let base = self.base()?;
+        self.current(draft)?.ensure_stackable()?;
+        let paths = draftrun_vfs::stale_paths(&*base, draft.diff(), draft.read_set());
+        if paths.is_empty() { Ok(()) } else { Err(stale(draft.id(), &paths)) }
+    }
+
+    fn update(&self, draft: &Draft, change: impl FnOnce(Draft) -> Result<Draft, Error>) -> Result<Draft, Error> {
+        self.save(draft)?;
+        let mut lock = self.store.lock()?;
+        let changed = change(self.current(draft)?)?;
+        lock.set_standing(&changed)?;
+        Ok(changed)
+    }
+
+    /// The draft with its stored standing, if it has one. Only under the lock does the answer stay true.
+    pub(super) fn current(&self, draft: &Draft) -> Result<Draft, Error> {
+        self.ensure_own(draft)?;
+        let was_stored = *was_stored(draft);
+        let found = match self.store.peek(draft.id()) {
+            // Stacking needs no store at all.
+            Ok(None) | Err(Error::Config(_) | Error::Io { .. }) if !was_stored => return Ok(draft.clone()),
+            found => found?,
+        };
+        match found {
+            Some((header, standing)) if header.binding == draft.header().binding => Ok(draft.with_standing(standing)),
+            Some(_) => Err(Error::Superseded { id: draft.id().to_owned() }),
+            None => Err(self.unknown(draft.id())),
+        }
+    }
+
+    fn ensure_own(&self, draft: &Draft) -> Result<(), Error> {
+        if self.tree.is_same(&draft.record().tree) {
+            Ok(())
+        } else {
+            Err(Error::Config(format!("draft {} was made in another workspace", draft.id())))
+        }
+    }
+
+    pub(super) fn unknown(&self, id: &str) -> Error {
+        let folder = if id.is_empty() { None } else { self.store.find_elsewhere(id) };
+        Error::UnknownDraft { id: id.to_owned(), folder }
+    }
+}
+
+pub(super) fn was_stored(draft: &Draft) -> MutexGuard<'_, bool> {
+    draft.record().was_stored.lock().unwrap_or_else(PoisonError::into_inner)
+}

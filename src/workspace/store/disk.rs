@@ -1,0 +1,390 @@
+//! One folder's drafts in the state directory, shared between processes.
+//!
+//! Files are only ever replaced whole, so readers take no lock. The folder's lock orders every change of state.
+//! A second lock, on the store's directory, keeps `gc` from a draft that is half saved.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use draftrun_vfs::{BlobStore, Commit, CommitError, CommitLog, Diff, Entry, Folder, FolderLock, RecoveryOutcome};
+use tempfile::NamedTempFile;
+
+use super::{Locked, Store, Transition, commit_error, format, sweep};
+use crate::Error;
+use crate::draft::{Draft, Header, ID_DIGITS, Record, Standing, Time, Tree, is_id, random_id};
+use crate::workspace::{Collected, Progress, Recovery, state_dir};
+
+/// The directory, within the state directory, that holds a store for each folder.
+pub(in crate::workspace) const FOLDERS: &str = "folders";
+
+/// The file in a store that holds its folder's path.
+const FOLDER_FILE: &str = "folder";
+
+pub(in crate::workspace) struct DiskStore {
+    tree: Arc<Tree>,
+    folder: Arc<Folder>,
+    folder_path: PathBuf,
+    /// `None` if no state directory is known. Scripts still run.
+    directory: Option<PathBuf>,
+}
+
+struct LockedDisk<'a> {
+    store: &'a DiskStore,
+    lock: FolderLock<'a>,
+}
+
+#[derive(Clone, Copy)]
+enum Flush {
+    Now,
+    /// Not before the draft's state changes. Losing a pending draft to a power cut loses no file of the user's.
+    Later,
+}
+
+pub(super) fn draft_name(id: &str) -> String {
+    format!("{id}.draft")
+}
+
+pub(super) fn state_name(id: &str) -> String {
+    format!("{id}.state")
+}
+
+/// The rest of a partial commit keeps its id, and gets a pack of its own by its binding.
+pub(super) fn pack_name(header: &Header) -> String {
+    format!("{}.{}.pack", header.id, &header.binding[..ID_DIGITS])
+}
+
+fn has_contents(diff: &Diff) -> bool {
+    diff.changes()
+        .iter()
+        .flat_map(|change| [&change.before, &change.after])
+        .flatten()
+        .any(|entry| matches!(entry, Entry::File { .. }))
+}
+
+/// The names in a directory that need not exist. All of ours are UTF-8.
+pub(super) fn names_in(directory: &Path) -> Result<Vec<String>, Error> {
+    let entries = match fs::read_dir(directory) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries.map_err(Error::io("list", directory))?,
+    };
+    let names = entries.filter_map(|entry| entry.map(|entry| entry.file_name().into_string().ok()).transpose());
+    names.collect::<Result<_, _>>().map_err(Error::io("list", directory))
+}
+
+pub(super) fn ids_in(directory: &Path, prefix: &str) -> Result<Vec<String>, Error> {
+    let names = names_in(directory)?;
+    let ids = names.iter().filter_map(|name| name.strip_suffix(".draft"));
+    Ok(ids.filter(|id| is_id(id) && id.starts_with(prefix)).map(str::to_owned).collect())
+}
+
+pub(super) fn folder_of(directory: &Path) -> Option<PathBuf> {
+    let path = PathBuf::from(OsString::from_vec(fs::read(directory.join(FOLDER_FILE)).ok()?));
+    path.is_absolute().then_some(path)
+}
+
+pub(super) fn sync(path: &Path) -> Result<(), Error> {
+    File::open(path).and_then(|file| file.sync_all()).map_err(Error::io("flush", path))
+}
+
+fn write_temporary(directory: &Path, bytes: &[u8], flush: Flush) -> io::Result<NamedTempFile> {
+    let mut file = NamedTempFile::new_in(directory)?;
+    file.as_file_mut().write_all(bytes)?;
+    if let Flush::Now = flush {
+        file.as_file().sync_all()?;
+    }
+    Ok(file)
+}
+
+/// Leaves a file that is there already as it is.
+fn write_new(directory: &Path, name: &str, bytes: io::Result<Vec<u8>>, flush: Flush) -> Result<(), Error> {
+    let path = directory.join(name);
+    let written = bytes.and_then(|bytes| Ok(write_temporary(directory, &bytes, flush)?.persist_noclobber(&path)?));
+    match written {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(Error::io("write", path)(error)),
+        _ => Ok(()),
+    }
+}
+
+/// The files that take effect when a commit lands. Each waits as `NONCE.NAME.staged`, and the journal's tag
+/// lists them, so that whoever recovers from a crash can finish with renames alone.
+struct Staged<'a> {
+    directory: &'a Path,
+    nonce: String,
+    names: Vec<String>,
+}
+
+impl<'a> Staged<'a> {
+    /// `None` for a tag that this store did not write. A journal lies in the folder, and may come from anywhere.
+    fn from_tag(directory: &'a Path, tag: &[u8]) -> Option<Self> {
+        let mut words = str::from_utf8(tag).ok()?.split(' ').skip(1).map(str::to_owned);
+        let (nonce, names) = (words.next()?, words.collect::<Vec<_>>());
+        let is_ours = |name: &String| name.strip_suffix(".draft").or(name.strip_suffix(".state")).is_some_and(is_id);
+        (is_id(&nonce) && names.iter().all(is_ours)).then_some(Self { directory, nonce, names })
+    }
+
+    fn tag(&self, id: &str) -> Vec<u8> {
+        format!("{id} {} {}", self.nonce, self.names.join(" ")).into_bytes()
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.directory.join(format!("{}.{name}.staged", self.nonce))
+    }
+
+    fn add(&mut self, name: String, bytes: io::Result<Vec<u8>>) -> Result<(), Error> {
+        let path = self.path(&name);
+        bytes
+            .and_then(|bytes| Ok(write_temporary(self.directory, &bytes, Flush::Now)?.persist(&path)?))
+            .map_err(Error::io("write", path))?;
+        self.names.push(name);
+        Ok(())
+    }
+
+    fn add_draft(&mut self, draft: &Draft) -> Result<(), Error> {
+        save_contents(self.directory, draft)?;
+        self.add(draft_name(draft.id()), format::encode_draft(draft.record()))
+    }
+
+    fn add_standing(&mut self, id: &str, standing: &Standing) -> Result<(), Error> {
+        self.add(state_name(id), format::encode_standing(standing))
+    }
+
+    /// Can be repeated.
+    fn publish(&self) -> io::Result<()> {
+        let ignore_missing = |result: io::Result<()>| {
+            result.or_else(|e| if e.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(e) })
+        };
+        for name in &self.names {
+            ignore_missing(fs::rename(self.path(name), self.directory.join(name)))?;
+        }
+        ignore_missing(File::open(self.directory).and_then(|directory| directory.sync_all()))
+    }
+
+    /// Whatever this fails to remove has no effect, and `gc` takes it.
+    fn discard(&self) {
+        for name in &self.names {
+            let _ = fs::remove_file(self.path(name));
+        }
+    }
+}
+
+fn save_contents(directory: &Path, draft: &Draft) -> Result<(), Error> {
+    if has_contents(draft.diff()) {
+        draft.blobs().save(draft.diff(), &directory.join(pack_name(draft.header())))?;
+    }
+    Ok(())
+}
+
+impl DiskStore {
+    pub fn new(tree: Arc<Tree>, folder: Arc<Folder>, folder_path: PathBuf, state_dir: Option<&Path>) -> Self {
+        let key = blake3::hash(folder_path.as_os_str().as_bytes()).to_hex();
+        let directory = state_dir.map(|state_dir| state_dir.join(FOLDERS).join(&key[..32]));
+        Self { tree, folder, folder_path, directory }
+    }
+
+    fn directory(&self) -> Result<&Path, Error> {
+        self.directory.as_deref().ok_or_else(|| {
+            Error::Config("there is no place to keep drafts: set DRAFTRUN_STATE_DIR, XDG_STATE_HOME or HOME".into())
+        })
+    }
+
+    /// The directory, once it is known that nobody else can have written to it.
+    fn trusted_directory(&self) -> Result<&Path, Error> {
+        let directory = self.directory()?;
+        directory.parent().map_or(Ok(()), state_dir::ensure_private)?;
+        Ok(directory)
+    }
+
+    fn created_directory(&self) -> Result<&Path, Error> {
+        let directory = self.trusted_directory()?;
+        if !directory.join(FOLDER_FILE).exists() {
+            state_dir::create(directory)?;
+            let _saving = hold(directory, File::lock_shared)?;
+            write_new(directory, FOLDER_FILE, Ok(self.folder_path.as_os_str().as_bytes().to_vec()), Flush::Later)?;
+        }
+        Ok(directory)
+    }
+
+    /// Makes a stored draft, and the directories that lead to it, outlast a power cut.
+    fn sync_draft(&self, directory: &Path, id: Option<&str>) -> Result<(), Error> {
+        id.map_or(Ok(()), |id| sync(&directory.join(draft_name(id))))?;
+        directory.ancestors().take(3).try_for_each(sync)
+    }
+
+    fn blobs(&self, header: &Header, diff: &Diff) -> Result<BlobStore, Error> {
+        if !has_contents(diff) {
+            return Ok(BlobStore::default());
+        }
+        Ok(BlobStore::load(&self.directory()?.join(pack_name(header)), diff, self.tree.base())?)
+    }
+
+    fn settled(&self, recovery: &draftrun_vfs::Recovery) -> Recovery {
+        let staged = self.directory.as_deref().and_then(|directory| Staged::from_tag(directory, &recovery.tag));
+        if let (RecoveryOutcome::RolledBack, Some(staged)) = (&recovery.outcome, staged) {
+            staged.discard();
+        }
+        let id = String::from_utf8_lossy(&recovery.tag).split(' ').next().filter(|id| is_id(id)).map(str::to_owned);
+        Recovery::new(id, recovery)
+    }
+}
+
+/// The lock on a store's directory.
+pub(super) struct Held(File);
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        // A child that another thread has forked may still have the descriptor.
+        let _ = self.0.unlock();
+    }
+}
+
+pub(super) fn hold(directory: &Path, lock: fn(&File) -> io::Result<()>) -> Result<Held, Error> {
+    let handle = File::open(directory).map_err(Error::io("lock", directory))?;
+    loop {
+        match lock(&handle) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            result => return result.map(|()| Held(handle)).map_err(Error::io("lock", directory)),
+        }
+    }
+}
+
+impl CommitLog for DiskStore {
+    fn landed(&self, tag: &[u8]) -> io::Result<()> {
+        let staged = self.directory.as_deref().and_then(|directory| Staged::from_tag(directory, tag));
+        staged.map_or(Ok(()), |staged| staged.publish())
+    }
+}
+
+impl Store for DiskStore {
+    fn recover(&self) -> Result<Option<Recovery>, Error> {
+        let recovery = draftrun_vfs::recover(&self.folder, self).map_err(|error| Error::Commit(error.to_string()))?;
+        Ok(recovery.map(|recovery| self.settled(&recovery)))
+    }
+
+    fn ids(&self, prefix: &str) -> Result<Vec<String>, Error> {
+        ids_in(self.trusted_directory()?, prefix)
+    }
+
+    fn peek(&self, id: &str) -> Result<Option<(Header, Standing)>, Error> {
+        peek_in(self.directory()?, id)
+    }
+
+    fn load(&self, id: &str) -> Result<Option<Draft>, Error> {
+        let directory = self.trusted_directory()?;
+        let path = directory.join(draft_name(id));
+        let Some((header, policy, body)) = format::read_draft(&path)? else { return Ok(None) };
+        let standing = format::read_standing(&directory.join(state_name(id)))?.unwrap_or_default();
+        let blobs = self.blobs(&header, &body.diff);
+        // `gc` removes the draft's own file first, so if that is still there, so were the others.
+        if !path.exists() {
+            return Ok(None);
+        }
+        let mut record = Record::new(Arc::clone(&self.tree), header, body, Arc::new(policy), blobs?)
+            .map_err(|error| format::damaged(&path, error))?;
+        record.was_stored = true.into();
+        Ok(Some(Draft::assemble(Arc::new(record), standing)))
+    }
+
+    fn insert(&self, draft: &Draft) -> Result<(), Error> {
+        let directory = self.created_directory()?;
+        let _saving = hold(directory, File::lock_shared)?;
+        if directory.join(draft_name(draft.id())).exists() {
+            return Ok(());
+        }
+        save_contents(directory, draft)?;
+        if !draft.standing().is_new() {
+            // First, so that a draft never appears without what its gates said.
+            write_new(directory, &state_name(draft.id()), format::encode_standing(draft.standing()), Flush::Now)?;
+            sync(directory)?;
+        }
+        write_new(directory, &draft_name(draft.id()), format::encode_draft(draft.record()), Flush::Later)
+    }
+
+    fn undo_blobs(&self, draft: &Draft) -> Result<BlobStore, Error> {
+        self.blobs(draft.header(), &draft.diff().reversed())
+    }
+
+    fn lock(&self) -> Result<Box<dyn Locked + '_>, Error> {
+        self.trusted_directory()?;
+        let lock = FolderLock::acquire(&self.folder, self).map_err(|error| Error::Commit(error.to_string()))?;
+        if let Some(recovery) = lock.recovery() {
+            self.settled(recovery).announce();
+        }
+        Ok(Box::new(LockedDisk { store: self, lock }))
+    }
+
+    fn find_elsewhere(&self, prefix: &str) -> Option<PathBuf> {
+        let folders = self.directory.as_deref()?.parent()?;
+        let mut stores = names_in(folders).ok()?.into_iter().map(|name| folders.join(name));
+        let other = stores.find(|store| ids_in(store, prefix).is_ok_and(|ids| !ids.is_empty()))?;
+        folder_of(&other).filter(|folder| *folder != self.folder_path)
+    }
+}
+
+pub(super) fn peek_in(directory: &Path, id: &str) -> Result<Option<(Header, Standing)>, Error> {
+    // In this order, a draft that `gc` is removing is either whole or gone.
+    let standing = format::read_standing(&directory.join(state_name(id)));
+    let Some(header) = format::read_header(&directory.join(draft_name(id)))? else { return Ok(None) };
+    let standing = standing?.unwrap_or_default().bound_to(&header);
+    Ok(Some((header, standing)))
+}
+
+impl LockedDisk<'_> {
+    fn stage(&self, staged: &mut Staged<'_>, transition: &Transition) -> Result<(), Error> {
+        let Transition { draft, rest, others } = transition;
+        let is_stored = staged.directory.join(draft_name(draft.id())).exists();
+        staged.add_standing(draft.id(), draft.standing())?;
+        if !is_stored {
+            staged.add_draft(draft)?;
+        }
+        if let Some(rest) = rest {
+            staged.add_draft(rest)?;
+            staged.add_standing(rest.id(), rest.standing())?;
+        }
+        others.iter().try_for_each(|(id, standing)| staged.add_standing(id, standing))?;
+        self.store.sync_draft(staged.directory, is_stored.then(|| draft.id()))
+    }
+}
+
+impl Locked for LockedDisk<'_> {
+    fn set_standing(&mut self, draft: &Draft) -> Result<(), Error> {
+        let directory = self.store.directory()?;
+        let path = directory.join(state_name(draft.id()));
+        format::encode_standing(draft.standing())
+            .and_then(|bytes| Ok(write_temporary(directory, &bytes, Flush::Now)?.persist(&path)?))
+            .map_err(Error::io("write", path))?;
+        self.store.sync_draft(directory, Some(draft.id()))
+    }
+
+    fn commit(&mut self, transition: &Transition, progress: &mut dyn FnMut(Progress)) -> Result<(), Error> {
+        let draft = &transition.draft;
+        let directory = self.store.created_directory()?;
+        let mut staged = Staged { directory, nonce: random_id()?, names: Vec::new() };
+        if let Err(error) = self.stage(&mut staged, transition) {
+            staged.discard();
+            // Contents that are read from the folder fail to save once it has changed.
+            let paths = draftrun_vfs::stale_paths(&*draft.base(), draft.diff(), draft.read_set());
+            return Err(if paths.is_empty() { error } else { crate::draft::stale(draft.id(), &paths) });
+        }
+        let (tag, pack) = (staged.tag(draft.id()), directory.join(pack_name(draft.header())));
+        let mut report = |step: draftrun_vfs::Progress| progress(step.into());
+        let mut commit =
+            Commit::new(draft.diff(), draft.blobs()).reads(draft.read_set()).tag(&tag).progress(&mut report);
+        if has_contents(draft.diff()) {
+            commit = commit.undo_pack(&pack);
+        }
+        let result = self.lock.commit(commit);
+        // After these two, the next recovery decides what becomes of the staged files.
+        if !matches!(result, Ok(()) | Err(CommitError::Interrupted(_) | CommitError::Unrecorded(_))) {
+            staged.discard();
+        }
+        result.map_err(|error| commit_error(draft.id(), error))
+    }
+
+    fn collect(&mut self, cutoff: Time) -> Result<Collected, Error> {
+        sweep::collect(self.store.directory()?, cutoff)
+    }
+}

@@ -1,5 +1,245 @@
-//! The one place that answers a guest's calls.
+//! The one place that answers a guest's calls: authorize and resolve, charge, act on the overlay, log.
 
+mod attributes;
+mod budget;
 pub(crate) mod call;
+mod descriptors;
 pub(crate) mod effects;
+mod ending;
+mod entries;
+mod failure;
+mod files;
+mod guard;
+mod locate;
+mod output;
 pub(crate) mod report;
+mod tools;
+mod tree;
+
+#[cfg(test)]
+mod tests;
+
+use draftrun_policy::{Access, Denial, Limit, LimitExceeded};
+use draftrun_vfs::{NodeId, Overlay};
+use indexmap::IndexSet;
+
+pub(crate) use budget::Budget;
+pub(crate) use guard::{Guard, Shield};
+pub(crate) use output::Sink;
+pub use output::Stream;
+
+use call::{Answer, Call, Fault, Reply, Stop};
+use descriptors::Descriptors;
+use effects::{Effect, EffectKind, EffectLog, EffectOrigin, EffectOutcome};
+use failure::{Failure, Result};
+use output::Output;
+
+/// One is enough to deny the draft; the rest only inform its reviewer.
+const MAX_DENIALS: usize = 1000;
+
+/// The state of one run.
+pub(crate) struct Kernel {
+    overlay: Overlay,
+    guard: Guard,
+    budget: Budget,
+    descriptors: Descriptors,
+    output: Output,
+    cwd: NodeId,
+    umask: u32,
+    denials: IndexSet<Denial>,
+    log: EffectLog,
+    /// The paths that the current call has named, for the log.
+    subjects: Vec<Vec<u8>>,
+    stop: Option<Stop>,
+}
+
+impl Kernel {
+    pub fn new(overlay: Overlay, guard: Guard, budget: Budget, sink: Option<Sink>) -> Self {
+        Self {
+            cwd: overlay.home(),
+            overlay,
+            guard,
+            budget,
+            descriptors: Descriptors::new(),
+            output: Output::new(sink),
+            umask: 0o022,
+            denials: IndexSet::new(),
+            log: EffectLog::default(),
+            subjects: Vec::new(),
+            stop: None,
+        }
+    }
+
+    pub fn budget(&mut self) -> &mut Budget {
+        &mut self.budget
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stop.is_some()
+    }
+
+    /// Ends the run, unless it has ended already.
+    pub fn stop(&mut self, stop: Stop) -> Fault {
+        self.stop.get_or_insert(stop);
+        Fault::Stopped
+    }
+
+    /// Answers a call of the guest, or of the host function named.
+    pub fn handle(&mut self, call: Call, function: Option<&str>) -> Reply {
+        if self.is_stopped() {
+            return Err(Fault::Stopped);
+        }
+        let origin = match (function, &call) {
+            (Some(name), _) => EffectOrigin::Function(name.to_owned()),
+            (None, Call::Tool(_)) => EffectOrigin::Tool,
+            (None, _) => EffectOrigin::Os,
+        };
+        let is_output = matches!(&call, Call::Write { fd, .. } if self.descriptors.is_output(*fd));
+        let is_free = is_output || matches!(call, Call::Exceeded { .. });
+        let kind = effect_kind(&call).filter(|_| !is_output);
+        self.subjects.clear();
+        let result = self.admit(u64::from(!is_free)).and_then(|()| self.dispatch(call));
+        self.conclude(kind, origin, result)
+    }
+
+    /// Charges the call of a host function, which runs outside the kernel.
+    /// The answer is its place in the log, which precedes what the function does.
+    pub fn enter_function(&mut self, name: &str, argument_bytes: u64) -> Result<Option<usize>, Fault> {
+        if self.is_stopped() {
+            return Err(Fault::Stopped);
+        }
+        self.subjects.clear();
+        let admitted = self.admit(1).and_then(|()| self.budget.bound(Limit::IoCallBytes, argument_bytes));
+        let place = self.log.effects.len();
+        self.conclude(Some(EffectKind::Call), EffectOrigin::Function(name.to_owned()), admitted.map(done))?;
+        Ok((self.log.effects.len() > place).then_some(place))
+    }
+
+    /// Bounds and logs the reply of a host function.
+    pub fn leave_function(&mut self, place: Option<usize>, reply: Reply) -> Reply {
+        let size = if let Ok(Answer::Value(value)) = &reply { value.size() } else { 0 };
+        if let Err(Failure::Stop(stop)) = self.admit(0).and_then(|()| self.budget.bound(Limit::IoCallBytes, size)) {
+            self.stop(stop);
+        }
+        let reply = if self.is_stopped() { Err(Fault::Stopped) } else { reply };
+        if let Some(effect) = place.and_then(|place| self.log.effects.get_mut(place)) {
+            effect.outcome = outcome_of(&reply);
+        }
+        reply
+    }
+
+    fn admit(&mut self, calls: u64) -> Result<()> {
+        self.budget.check_clock()?;
+        self.budget.charge(Limit::OsCalls, calls)
+    }
+
+    fn dispatch(&mut self, call: Call) -> Result<Answer> {
+        let bytes = |bytes: Vec<u8>| Answer::Bytes(bytes.into());
+        match call {
+            Call::Open { at, flags, mode, read_ahead } => self.open(&at, flags, mode, read_ahead).map(Answer::Opened),
+            Call::Close { fd } => self.descriptors.close(fd).map(done),
+            Call::Dup { fd, to } => self.descriptors.duplicate(fd, to).map(|fd| Answer::Number(fd as u64)),
+            Call::Read { fd, len, offset } => self.read(fd, len, offset).map(bytes),
+            Call::Write { fd, data, offset } => self.write(fd, &data, offset).map(done),
+            Call::Seek { fd, offset, whence } => self.seek(fd, offset, whence).map(Answer::Number),
+            Call::Truncate { target, len } => self.truncate(&target, len).map(done),
+            Call::Stat { target } => self.stat(&target).map(Answer::Stat),
+            Call::Probe { at } => self.probe(at).map(Answer::Stat),
+            Call::Access { target, mode } => self.access(&target, mode).map(done),
+            Call::List { target } => self.list(&target).map(Answer::Entries),
+            Call::Mkdir { at, mode } => self.mkdir(&at, mode).map(done),
+            Call::Mknod { at, mode } => self.mknod(&at, mode).map(done),
+            Call::Rmdir { at } => self.rmdir(&at).map(done),
+            Call::Unlink { at } => self.unlink(&at).map(done),
+            Call::Rename { from, to } => self.rename(&from, &to).map(done),
+            Call::Link { from, to } => self.link(&from, &to).map(done),
+            Call::Symlink { text, at } => self.symlink(&text, &at).map(done),
+            Call::Readlink { at } => self.readlink(at).map(bytes),
+            Call::Chmod { target, mode } => self.chmod(&target, mode).map(done),
+            Call::Chown { target, uid, gid } => self.chown(&target, uid, gid).map(done),
+            Call::Utime { target, times } => self.utime(&target, times).map(done),
+            Call::Chdir { target } => self.chdir(&target).map(done),
+            Call::Getcwd => self.getcwd().map(bytes),
+            Call::Umask { mask } => Ok(Answer::Number(std::mem::replace(&mut self.umask, mask & 0o777).into())),
+            Call::Tool(tool) => self.tool(tool),
+            Call::Function { .. } => Err(Failure::raise("NameError", "there is no such host function")),
+            Call::Exceeded { limit, attempted } => {
+                Err(LimitExceeded::new(limit, self.budget.limits().get(limit), attempted).into())
+            }
+        }
+    }
+
+    /// Turns a failure into what the guest sees, and logs the call.
+    fn conclude(&mut self, kind: Option<EffectKind>, origin: EffectOrigin, result: Result<Answer>) -> Reply {
+        let denial = result.as_ref().err().and_then(Failure::denial).cloned();
+        let reply = result.map_err(|failure| failure.into_fault(self.guard.root()).unwrap_or_else(|stop| self.stop(stop)));
+        if let Some(kind) = kind {
+            let outcome = if denial.is_some() { EffectOutcome::Denied } else { outcome_of(&reply) };
+            let mut paths = self.subjects.drain(..).map(Into::into);
+            let (path, destination) = (paths.next().unwrap_or_default(), paths.next());
+            self.log.push(Effect { kind, path, destination, origin, outcome });
+        }
+        if let Some(denial) = denial {
+            self.record_denial(denial);
+        }
+        reply
+    }
+
+    fn record_denial(&mut self, denial: Denial) {
+        if self.denials.len() < MAX_DENIALS {
+            self.denials.insert(denial);
+        }
+    }
+
+    fn authorize(&self, path: &[u8], access: Access) -> Result<()> {
+        Ok(self.guard.check(path, access)?)
+    }
+}
+
+fn done<T>(_: T) -> Answer {
+    Answer::Done
+}
+
+fn outcome_of(reply: &Reply) -> EffectOutcome {
+    match reply {
+        Ok(_) => EffectOutcome::Ok,
+        Err(Fault::Os(fault)) => EffectOutcome::Errno(fault.errno),
+        Err(Fault::Raise { .. }) => EffectOutcome::Raised,
+        Err(Fault::Stopped) => EffectOutcome::Stopped,
+    }
+}
+
+/// Calls that only concern the run's own descriptors and settings are not logged.
+fn effect_kind(call: &Call) -> Option<EffectKind> {
+    use call::Tool;
+    Some(match call {
+        Call::Open { .. } => EffectKind::Open,
+        Call::Read { .. } | Call::Tool(Tool::Read { .. }) => EffectKind::Read,
+        Call::Write { .. } | Call::Tool(Tool::Write { .. }) => EffectKind::Write,
+        Call::Truncate { .. } => EffectKind::Truncate,
+        Call::Stat { .. } | Call::Probe { .. } | Call::Access { .. } => EffectKind::Stat,
+        Call::List { .. } | Call::Tool(Tool::List { .. }) => EffectKind::List,
+        Call::Mkdir { .. } | Call::Tool(Tool::Mkdir { .. }) => EffectKind::Mkdir,
+        Call::Mknod { .. } => EffectKind::Mknod,
+        Call::Rmdir { .. } | Call::Unlink { .. } | Call::Tool(Tool::Remove { .. }) => EffectKind::Remove,
+        Call::Rename { .. } | Call::Tool(Tool::Move { .. }) => EffectKind::Rename,
+        Call::Link { .. } => EffectKind::Link,
+        Call::Symlink { .. } => EffectKind::Symlink,
+        Call::Readlink { .. } => EffectKind::Readlink,
+        Call::Chmod { .. } => EffectKind::Chmod,
+        Call::Chown { .. } => EffectKind::Chown,
+        Call::Utime { .. } => EffectKind::Utime,
+        Call::Chdir { .. } => EffectKind::Chdir,
+        Call::Tool(Tool::Copy { .. }) => EffectKind::Copy,
+        Call::Tool(Tool::Glob { .. }) => EffectKind::Glob,
+        Call::Tool(Tool::Search { .. }) => EffectKind::Search,
+        Call::Tool(Tool::Patch { .. }) => EffectKind::Patch,
+        Call::Function { .. } => EffectKind::Call,
+        Call::Close { .. }
+        | Call::Dup { .. }
+        | Call::Seek { .. }
+        | Call::Getcwd
+        | Call::Umask { .. }
+        | Call::Exceeded { .. } => return None,
+    })
+}

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rustix::fs::Access;
 use rustix::io::Errno;
 
 use super::node::{Body, Contents};
@@ -55,6 +56,11 @@ impl Overlay {
             Body::File(Contents::Base(_) | Contents::Inherited(_)) => self.nodes[node].metadata.size,
             _ => 0,
         }
+    }
+
+    /// Fails unless a node's mode lets it be read.
+    pub fn check_readable(&self, node: NodeId) -> Result<()> {
+        self.require(node, Access::READ_OK)
     }
 
     /// Whether a node is `/dev/null`.

@@ -53,6 +53,11 @@ impl Place {
         self.node
     }
 
+    /// The same place, once what was there has been removed.
+    pub fn vacated(self) -> Self {
+        Self { node: None, ..self }
+    }
+
     /// The absolute path, free of symlinks, `.` and `..`.
     pub fn path(&self) -> &[u8] {
         if self.path.is_empty() { b"/" } else { &self.path }

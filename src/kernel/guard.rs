@@ -1,0 +1,118 @@
+//! The policy as it applies to absolute paths, with what no policy can lift.
+
+use std::sync::Arc;
+
+use draftrun_policy::{Access, AccessSet, Denial, Policy};
+use draftrun_vfs::{RelPath, is_reserved};
+
+const RESERVED_RULE: &str = "names reserved for a commit";
+
+/// A part of the workspace that the host itself relies on.
+pub(crate) struct Shield {
+    pub path: RelPath,
+    /// The most that a script may do there.
+    pub rights: AccessSet,
+    pub rule: &'static str,
+}
+
+pub(crate) struct Guard {
+    policy: Arc<Policy>,
+    root: Vec<u8>,
+    mounts: Vec<Vec<u8>>,
+    shields: Vec<Shield>,
+    /// Read-only mounts hide what the protections hide, but the rules are about the workspace alone.
+    protections: Policy,
+}
+
+impl Guard {
+    pub fn new(policy: Arc<Policy>, root: &RelPath, mounts: &[RelPath], shields: Vec<Shield>) -> Self {
+        let absolute = |path: &RelPath| [b"/", path.as_bytes()].concat();
+        let mounts = mounts.iter().map(absolute).collect();
+        Self { policy, root: absolute(root), mounts, shields, protections: Policy::default() }
+    }
+
+    pub(super) fn root(&self) -> &[u8] {
+        &self.root
+    }
+
+    /// The part of `path` below the workspace's root.
+    pub(super) fn inside<'a>(&self, path: &'a [u8]) -> Option<&'a [u8]> {
+        below(path, &self.root)
+    }
+
+    /// As the log and messages name a path.
+    pub(super) fn shown<'a>(&self, path: &'a [u8]) -> &'a [u8] {
+        self.inside(path).map_or(path, |inside| if inside.is_empty() { b"." } else { inside })
+    }
+
+    pub(super) fn rights(&self, path: &[u8]) -> AccessSet {
+        match self.inside(path) {
+            Some(inside) if has_reserved_name(inside) => AccessSet::NONE,
+            Some(inside) => self.shields_over(inside).fold(self.policy.rights(inside), |rights, shield| rights & shield.rights),
+            None => match self.in_mount(path) {
+                Some(inside) if !self.protections.rights(inside).contains(Access::Metadata) => self.policy.rights(inside),
+                _ => AccessSet::ALL,
+            },
+        }
+    }
+
+    pub(super) fn is_visible(&self, path: &[u8]) -> bool {
+        self.rights(path).contains(Access::Metadata)
+    }
+
+    pub(super) fn check(&self, path: &[u8], access: Access) -> Result<(), Denial> {
+        if self.rights(path).contains(access) { Ok(()) } else { Err(Denial::new(self.shown(path), access, self.rule(path, access))) }
+    }
+
+    /// Fails for a hidden path, naming the access that was `intended` if that is denied too.
+    pub(super) fn check_visible(&self, path: &[u8], intended: Access) -> Result<(), Denial> {
+        if self.is_visible(path) { Ok(()) } else { self.check(path, intended).and(self.check(path, Access::Metadata)) }
+    }
+
+    /// Fails if an entry would have one of `rights` at `to` that it lacks at `from`.
+    pub(super) fn check_no_gain(&self, from: &[u8], to: &[u8], rights: AccessSet) -> Result<(), Denial> {
+        let gained = (self.rights(to) - self.rights(from)) & rights;
+        gained.iter().try_for_each(|access| self.check(from, access))
+    }
+
+    /// The denial of an `access` to a folder that holds a `hidden` entry. It does not name the entry.
+    pub(super) fn holds_hidden(&self, folder: &[u8], hidden: &[u8], access: Access) -> Denial {
+        Denial::new(self.shown(folder), access, format!("{}, for an entry beneath it", self.rule(hidden, Access::Metadata)))
+    }
+
+    fn rule(&self, path: &[u8], access: Access) -> String {
+        let of_policy = |inside| self.policy.check(inside, access).err().map(|denial| denial.rule().to_owned());
+        let rule = match self.inside(path) {
+            Some(inside) if has_reserved_name(inside) => Some(RESERVED_RULE.to_owned()),
+            Some(inside) => {
+                let shield = self.shields_over(inside).find(|shield| !shield.rights.contains(access));
+                shield.map(|shield| shield.rule.to_owned()).or_else(|| of_policy(inside))
+            }
+            None => self.in_mount(path).and_then(of_policy),
+        };
+        rule.unwrap_or_default()
+    }
+
+    fn in_mount<'a>(&self, path: &'a [u8]) -> Option<&'a [u8]> {
+        self.mounts.iter().find_map(|mount| below(path, mount))
+    }
+
+    /// Like any denial, a shield ignores ASCII case.
+    fn shields_over(&self, inside: &[u8]) -> impl Iterator<Item = &Shield> {
+        self.shields.iter().filter(|shield| {
+            inside.split_at_checked(shield.path.as_bytes().len()).is_some_and(|(start, rest)| {
+                start.eq_ignore_ascii_case(shield.path.as_bytes()) && (start.is_empty() || matches!(rest, [] | [b'/', ..]))
+            })
+        })
+    }
+}
+
+fn has_reserved_name(inside: &[u8]) -> bool {
+    inside.split(|&byte| byte == b'/').any(is_reserved)
+}
+
+/// What is left of `path` below `ancestor`, if it is that directory or lies beneath it.
+pub(super) fn below<'a>(path: &'a [u8], ancestor: &[u8]) -> Option<&'a [u8]> {
+    let rest = path.strip_prefix(ancestor)?;
+    if rest.is_empty() { Some(rest) } else { rest.strip_prefix(b"/") }
+}

@@ -1,0 +1,1 @@
+//! The kernel, driven by calls and no interpreter.

@@ -1,0 +1,67 @@
+//! `vsh_glob`.
+
+use draftrun_policy::{Access, Limit};
+use draftrun_vfs::{Follow, FsError, Kind};
+use rustix::io::Errno;
+use serde_bytes::ByteBuf;
+
+use super::pattern::{Pattern, split_literal};
+use super::walk::{Scope, Walk};
+use crate::kernel::Kernel;
+use crate::kernel::call::{At, Target};
+use crate::kernel::failure::{Failure, Result};
+use crate::kernel::locate::Found;
+use crate::kernel::tree::join;
+
+impl Kernel {
+    pub(super) fn glob(&mut self, pattern: &str, scope: Scope) -> Result<Vec<ByteBuf>> {
+        self.budget.bound(Limit::PathBytes, pattern.len() as u64)?;
+        let (literal, rest) = split_literal(pattern);
+        let pattern = Pattern::new(rest)?;
+        let root = self.find_directory(&Target::Follow(scope.at))?;
+        if scope.max_results == 0 {
+            return Ok(Vec::new());
+        }
+        let Some(top) = self.glob_start(root, literal.as_bytes())? else { return Ok(Vec::new()) };
+        let mut walk = Walk::new(self, top, pattern.start(), scope.gitignore)?;
+        let (mut paths, mut bytes) = (Vec::new(), 0);
+        while let Some((visit, states)) = walk.next(self)? {
+            let (matched, beneath) = pattern.advance(states, visit.name(), visit.kind == Kind::Directory);
+            if matched {
+                bytes += visit.path.len() as u64;
+                self.budget.bound(Limit::IoCallBytes, bytes)?;
+                paths.push(visit.path.clone().into());
+            }
+            if paths.len() as u64 == scope.max_results {
+                if !beneath.is_empty() || !walk.is_exhausted() {
+                    self.warn_cut_short("vsh_glob", scope.max_results)?;
+                }
+                break;
+            }
+            if !beneath.is_empty() {
+                walk.descend(self, &visit, beneath)?;
+            }
+        }
+        walk.skipped.report(self, "vsh_glob").map(|()| paths)
+    }
+
+    /// The directory that a pattern names outright is looked up, so those above it are not listed.
+    fn glob_start(&mut self, root: Found, literal: &[u8]) -> Result<Option<Found>> {
+        if literal.is_empty() {
+            return Ok(Some(root));
+        }
+        let at = At::cwd(if literal.starts_with(b"/") { literal.to_vec() } else { join(&root.path, literal) });
+        let found = self.resolve(&at, Follow::Always, Access::List).and_then(|place| {
+            let node = self.overlay.existing(&place)?;
+            self.overlay.check_listable(node)?;
+            self.authorize(place.path(), Access::List)?;
+            Ok(Found { node, path: place.path().to_vec() })
+        });
+        match found {
+            Ok(found) => Ok(Some(found)),
+            // What is hidden matches nothing, as in a listing.
+            Err(Failure::Denied(_) | Failure::Fs(FsError::Os(Errno::NOENT | Errno::NOTDIR | Errno::LOOP))) => Ok(None),
+            Err(failure) => Err(Failure::beneath(&at.path)(failure)),
+        }
+    }
+}

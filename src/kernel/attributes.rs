@@ -26,7 +26,8 @@ impl Kernel {
 
     /// The importer tries names that the script never wrote, so a hidden one is merely absent.
     pub(super) fn probe(&mut self, at: At) -> Result<Metadata> {
-        self.stat(&Target::Follow(at)).map_err(|failure| if failure.denial().is_some() { Errno::NOENT.into() } else { failure })
+        self.stat(&Target::Follow(at))
+            .map_err(|failure| if failure.denial().is_some() { Errno::NOENT.into() } else { failure })
     }
 
     /// Asking whether a visible path could be used is no attempt to use it, and so no denial.
@@ -40,7 +41,8 @@ impl Kernel {
         } else {
             (rights.contains(Access::Read), rights.contains(Access::Modify))
         };
-        let refused = (wanted.contains(fs::Access::READ_OK) && !readable) || (wanted.contains(fs::Access::WRITE_OK) && !writable);
+        let refused =
+            (wanted.contains(fs::Access::READ_OK) && !readable) || (wanted.contains(fs::Access::WRITE_OK) && !writable);
         if refused { Err(Errno::ACCESS.into()) } else { Ok(()) }
     }
 

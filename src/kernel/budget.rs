@@ -55,10 +55,10 @@ impl Clock {
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Stop> {
         let (sender, receiver) = mpsc::channel();
-        let thread = thread::Builder::new()
-            .stack_size(8 << 20)
-            .spawn(move || drop(sender.send(work())))
-            .map_err(|error| Stop::Failed(crate::Error::Engine(format!("cannot start a thread for {what}: {error}"))))?;
+        let thread =
+            thread::Builder::new().stack_size(8 << 20).spawn(move || drop(sender.send(work()))).map_err(|error| {
+                Stop::Failed(crate::Error::Engine(format!("cannot start a thread for {what}: {error}")))
+            })?;
         loop {
             let left = self.deadline().saturating_duration_since(Instant::now());
             match receiver.recv_timeout(left.min(CancelHandle::POLL)) {

@@ -69,7 +69,9 @@ impl Kernel {
                 limit = Some(exceeded);
                 (Status::Limit, 124, error)
             }
-            Err(Stop::Cancelled) => (Status::Raised, 130, failed("KeyboardInterrupt", "the run was cancelled".into(), "")),
+            Err(Stop::Cancelled) => {
+                (Status::Raised, 130, failed("KeyboardInterrupt", "the run was cancelled".into(), ""))
+            }
             Err(Stop::Crashed(cause)) => (Status::Crashed, 125, failed("Crashed", cause, "")),
             Err(Stop::Failed(error)) => return Err(error),
         };

@@ -103,7 +103,7 @@ impl Kernel {
         self.guard.check_visible(to, Access::RenameTo)?;
         self.authorize(to, Access::RenameTo)?;
         self.authorize(to, arrival)?;
-        self.guard.check_no_gain(from, to, AccessSet::ALL - Access::Create.into() - Access::RenameTo.into())?;
+        self.guard.check_no_gain(from, to, AccessSet::ALL - Access::Create - Access::RenameTo)?;
         self.budget.charge_path(to)
     }
 

@@ -11,7 +11,10 @@ pub(super) type Result<T, E = Failure> = std::result::Result<T, E>;
 pub(crate) enum Failure {
     Fs(FsError),
     Denied(Denial),
-    Raise { class: &'static str, message: String },
+    Raise {
+        class: &'static str,
+        message: String,
+    },
     Stop(Stop),
     /// A failure that a tool met at this path, beneath the one it was given.
     Beneath(Vec<u8>, Box<Failure>),
@@ -48,7 +51,8 @@ impl Failure {
     }
 
     pub(super) fn into_fault(self, root: &[u8]) -> Result<Fault, Stop> {
-        let os = |errno: Errno, message, hint| Fault::Os(OsFault { errno: errno.raw_os_error(), message, hint, path: None });
+        let os =
+            |errno: Errno, message, hint| Fault::Os(OsFault { errno: errno.raw_os_error(), message, hint, path: None });
         let root = Escaped(root);
         Ok(match self {
             Self::Stop(stop) => return Err(stop),
@@ -87,7 +91,9 @@ impl Failure {
 fn hint_for(errno: Errno) -> Option<&'static str> {
     match errno {
         Errno::ROFS => Some("This folder is mounted read-only. Write in the project or in /tmp."),
-        Errno::STALE => Some("Another program changed this file while the script was reading it. Run the script again."),
+        Errno::STALE => {
+            Some("Another program changed this file while the script was reading it. Run the script again.")
+        }
         Errno::MFILE => Some("Close each file when it is done with: use `with open(...)`."),
         _ => None,
     }

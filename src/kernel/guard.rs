@@ -48,9 +48,13 @@ impl Guard {
     pub(super) fn rights(&self, path: &[u8]) -> AccessSet {
         match self.inside(path) {
             Some(inside) if has_reserved_name(inside) => AccessSet::NONE,
-            Some(inside) => self.shields_over(inside).fold(self.policy.rights(inside), |rights, shield| rights & shield.rights),
+            Some(inside) => {
+                self.shields_over(inside).fold(self.policy.rights(inside), |rights, shield| rights & shield.rights)
+            }
             None => match self.in_mount(path) {
-                Some(inside) if !self.protections.rights(inside).contains(Access::Metadata) => self.policy.rights(inside),
+                Some(inside) if !self.protections.rights(inside).contains(Access::Metadata) => {
+                    self.policy.rights(inside)
+                }
                 _ => AccessSet::ALL,
             },
         }
@@ -61,7 +65,11 @@ impl Guard {
     }
 
     pub(super) fn check(&self, path: &[u8], access: Access) -> Result<(), Denial> {
-        if self.rights(path).contains(access) { Ok(()) } else { Err(Denial::new(self.shown(path), access, self.rule(path, access))) }
+        if self.rights(path).contains(access) {
+            Ok(())
+        } else {
+            Err(Denial::new(self.shown(path), access, self.rule(path, access)))
+        }
     }
 
     /// Fails for a hidden path, naming the access that was `intended` if that is denied too.
@@ -77,7 +85,11 @@ impl Guard {
 
     /// The denial of an `access` to a folder that holds a `hidden` entry. It does not name the entry.
     pub(super) fn holds_hidden(&self, folder: &[u8], hidden: &[u8], access: Access) -> Denial {
-        Denial::new(self.shown(folder), access, format!("{}, for an entry beneath it", self.rule(hidden, Access::Metadata)))
+        Denial::new(
+            self.shown(folder),
+            access,
+            format!("{}, for an entry beneath it", self.rule(hidden, Access::Metadata)),
+        )
     }
 
     fn rule(&self, path: &[u8], access: Access) -> String {
@@ -101,7 +113,8 @@ impl Guard {
     fn shields_over(&self, inside: &[u8]) -> impl Iterator<Item = &Shield> {
         self.shields.iter().filter(|shield| {
             inside.split_at_checked(shield.path.as_bytes().len()).is_some_and(|(start, rest)| {
-                start.eq_ignore_ascii_case(shield.path.as_bytes()) && (start.is_empty() || matches!(rest, [] | [b'/', ..]))
+                start.eq_ignore_ascii_case(shield.path.as_bytes())
+                    && (start.is_empty() || matches!(rest, [] | [b'/', ..]))
             })
         })
     }

@@ -13,6 +13,7 @@ mod guard;
 mod locate;
 mod output;
 pub(crate) mod report;
+mod shared;
 mod tools;
 mod tree;
 
@@ -27,6 +28,7 @@ pub(crate) use budget::Budget;
 pub(crate) use guard::{Guard, Shield};
 pub(crate) use output::Sink;
 pub use output::Stream;
+pub(crate) use shared::SharedKernel;
 
 use call::{Answer, Call, Fault, Reply, Stop};
 use descriptors::Descriptors;
@@ -172,7 +174,8 @@ impl Kernel {
     /// Turns a failure into what the guest sees, and logs the call.
     fn conclude(&mut self, kind: Option<EffectKind>, origin: EffectOrigin, result: Result<Answer>) -> Reply {
         let denial = result.as_ref().err().and_then(Failure::denial).cloned();
-        let reply = result.map_err(|failure| failure.into_fault(self.guard.root()).unwrap_or_else(|stop| self.stop(stop)));
+        let reply =
+            result.map_err(|failure| failure.into_fault(self.guard.root()).unwrap_or_else(|stop| self.stop(stop)));
         if let Some(kind) = kind {
             let outcome = if denial.is_some() { EffectOutcome::Denied } else { outcome_of(&reply) };
             let mut paths = self.subjects.drain(..).map(Into::into);

@@ -60,7 +60,9 @@ impl Kernel {
         let mut next = 0;
         while let Some(place) = places.get(next) {
             next += 1;
-            let Some(directory) = place.node().filter(|node| self.overlay.kind(*node) == Kind::Directory) else { continue };
+            let Some(directory) = place.node().filter(|node| self.overlay.kind(*node) == Kind::Directory) else {
+                continue;
+            };
             let path = place.path().to_vec();
             let count = self.load_listing(directory).map_err(Failure::beneath(&path))?;
             self.budget.charge(Limit::DirectoryEntries, count)?;

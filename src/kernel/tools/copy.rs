@@ -137,7 +137,11 @@ impl Kernel {
                 Some(existing) => Destination::Known(self.overlay.child(existing, &item.path, &entry.name)?),
                 None => Destination::Beneath(index),
             };
-            children.push(Item { source: self.overlay.child(directory, item.source.path(), &entry.name)?, path, destination });
+            children.push(Item {
+                source: self.overlay.child(directory, item.source.path(), &entry.name)?,
+                path,
+                destination,
+            });
         }
         Ok(children)
     }

@@ -12,7 +12,9 @@ use crate::kernel::tree::join;
 impl Kernel {
     pub(super) fn make_directory(&mut self, at: &At, parents: bool, exist_ok: bool) -> Result<()> {
         match self.mkdir(at, 0o777) {
-            Err(failure) if parents && failure.is(Errno::NOENT) && !at.path.is_empty() => self.make_with_parents(&at.path),
+            Err(failure) if parents && failure.is(Errno::NOENT) && !at.path.is_empty() => {
+                self.make_with_parents(&at.path)
+            }
             Err(failure) if exist_ok && failure.is(Errno::EXIST) => {
                 let place = self.resolve(at, Follow::Always, Access::Metadata)?;
                 let is_directory = place.node().is_some_and(|node| self.overlay.kind(node) == Kind::Directory);

@@ -75,7 +75,11 @@ impl Kernel {
             self.authorize(place.path(), Access::Delete).map_err(Failure::beneath(place.path()))?;
         }
         for place in places.iter().rev() {
-            if is_directory(self, self.overlay.existing(place)?) { self.overlay.rmdir(place)? } else { self.overlay.unlink(place)? }
+            if is_directory(self, self.overlay.existing(place)?) {
+                self.overlay.rmdir(place)?
+            } else {
+                self.overlay.unlink(place)?
+            }
         }
         Ok(())
     }

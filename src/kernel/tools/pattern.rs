@@ -16,7 +16,9 @@ enum Step {
     Name(Vec<Token>),
     /// `**`.
     AnyDepth,
-    End { directories_only: bool },
+    End {
+        directories_only: bool,
+    },
 }
 
 enum Token {
@@ -45,7 +47,9 @@ impl Pattern {
             if names.last() == Some(&"**") {
                 names.push("*");
             }
-            pattern.steps.extend(names.into_iter().map(|name| if name == "**" { Step::AnyDepth } else { Step::Name(parse(name)) }));
+            pattern.steps.extend(
+                names.into_iter().map(|name| if name == "**" { Step::AnyDepth } else { Step::Name(parse(name)) }),
+            );
             pattern.steps.push(Step::End { directories_only: alternative.ends_with('/') });
         }
         Ok(pattern)
@@ -89,7 +93,10 @@ fn expand_braces(text: &str) -> Result<Vec<String>> {
             None => done.push(text),
         }
         if pending.len() + done.len() > MAX_ALTERNATIVES {
-            return Err(Failure::raise("ValueError", format!("the pattern has more than {MAX_ALTERNATIVES} alternatives")));
+            return Err(Failure::raise(
+                "ValueError",
+                format!("the pattern has more than {MAX_ALTERNATIVES} alternatives"),
+            ));
         }
     }
     Ok(done)
@@ -159,7 +166,9 @@ fn is_match(mut tokens: &[Token], name: &str) -> bool {
         let fits = match (tokens.first(), chars.next()) {
             (None, None) => return true,
             (Some(Token::Char(expected)), Some(c)) => *expected == c,
-            (Some(Token::Set { negated, ranges }), Some(c)) => ranges.iter().any(|range| (range.0..=range.1).contains(&c)) != *negated,
+            (Some(Token::Set { negated, ranges }), Some(c)) => {
+                ranges.iter().any(|range| (range.0..=range.1).contains(&c)) != *negated
+            }
             (Some(_), Some(_)) => true,
             _ => false,
         };
@@ -182,7 +191,9 @@ mod tests {
     /// A path that ends in a slash is a directory.
     fn matches(pattern: &str, path: &str) -> bool {
         let Ok(pattern) = Pattern::new(pattern) else { panic!("bad pattern") };
-        let walk = |(_, states), name: &str| pattern.advance(&states, name.trim_end_matches('/').as_bytes(), name.ends_with('/'));
+        let walk = |(_, states), name: &str| {
+            pattern.advance(&states, name.trim_end_matches('/').as_bytes(), name.ends_with('/'))
+        };
         path.split_inclusive('/').fold((false, pattern.start()), walk).0
     }
 

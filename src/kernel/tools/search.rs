@@ -32,7 +32,8 @@ pub(super) enum Matcher {
 impl Matcher {
     pub fn new(query: &str, case_sensitive: bool, is_regex: bool) -> Result<Self> {
         let compile = |pattern: &str| {
-            let built = RegexBuilder::new(pattern).case_insensitive(!case_sensitive).size_limit(MAX_REGEX_BYTES).build();
+            let built =
+                RegexBuilder::new(pattern).case_insensitive(!case_sensitive).size_limit(MAX_REGEX_BYTES).build();
             built.map_err(|error| Failure::raise("ValueError", error))
         };
         match (is_regex, case_sensitive) {
@@ -106,8 +107,13 @@ impl Kernel {
         if scope.max_results == 0 {
             return Ok(Vec::new());
         }
-        let mut search =
-            Search { matcher: Arc::new(matcher), wanted: scope.max_results, matches: Vec::new(), bytes: 0, cut_short: false };
+        let mut search = Search {
+            matcher: Arc::new(matcher),
+            wanted: scope.max_results,
+            matches: Vec::new(),
+            bytes: 0,
+            cut_short: false,
+        };
         let mut skipped = Skipped::default();
         if is_directory {
             skipped = self.search_tree(&mut search, top, scope.gitignore)?;
@@ -127,11 +133,14 @@ impl Kernel {
             let visit = walk.next(self)?.map(|(visit, ())| visit);
             // A directory is listed, and so charged, only if the files before it have not given enough.
             // Far into a search that hardly counts any more, and full batches count for more.
-            let before_directory = visit.as_ref().is_some_and(|visit| visit.kind == Kind::Directory && searched < MAX_BATCH);
+            let before_directory =
+                visit.as_ref().is_some_and(|visit| visit.kind == Kind::Directory && searched < MAX_BATCH);
             if visit.is_none() || before_directory || batch.len() >= batch_size {
                 self.overlay.read_ahead(&batch.iter().map(|file| (file.parent, file.name())).collect::<Vec<_>>());
                 let mut files = batch.drain(..);
-                while search.wanted > 0 && let Some(file) = files.next() {
+                while search.wanted > 0
+                    && let Some(file) = files.next()
+                {
                     let outcome = self.overlay.child(file.parent, file.parent_path(), file.name());
                     let outcome = outcome.and_then(|place| self.overlay.existing(&place)).map_err(Failure::from);
                     match outcome.and_then(|node| self.search_file(search, node, &file.path)) {
@@ -172,7 +181,8 @@ impl Kernel {
         self.overlay.check_readable(node)?;
         let sniffed = size.min(SNIFF_BYTES);
         self.budget.charge(Limit::ReadBytes, sniffed)?;
-        let start = if size == sniffed { self.overlay.read_all(node)? } else { self.overlay.read(node, 0, sniffed)?.into() };
+        let start =
+            if size == sniffed { self.overlay.read_all(node)? } else { self.overlay.read(node, 0, sniffed)?.into() };
         if memchr(0, &start).is_some() {
             return Ok(Some("binary"));
         }
@@ -180,7 +190,8 @@ impl Kernel {
         let contents = if size == sniffed { start } else { self.overlay.read_all(node)? };
 
         let wanted = search.wanted;
-        let (found, has_more) = if matches!(*search.matcher, Matcher::Exact(_)) || contents.len() <= UNSUPERVISED_BYTES {
+        let (found, has_more) = if matches!(*search.matcher, Matcher::Exact(_)) || contents.len() <= UNSUPERVISED_BYTES
+        {
             search.matcher.scan(&contents, path, wanted, byte_limit)
         } else {
             let (matcher, path) = (Arc::clone(&search.matcher), path.to_vec());

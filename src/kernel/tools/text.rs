@@ -59,7 +59,8 @@ impl Kernel {
             let path = Escaped(self.guard.shown(place.path()));
             return Err(Failure::raise("ValueError", format!("the text to replace was not found in {path}")));
         }
-        let size = (contents.len() as u64 - found * old.len() as u64).saturating_add(found.saturating_mul(new.len() as u64));
+        let size =
+            (contents.len() as u64 - found * old.len() as u64).saturating_add(found.saturating_mul(new.len() as u64));
         self.budget.transfer(Limit::WriteBytes, size)?;
         let (mut patched, mut copied) = (Vec::with_capacity(size as usize), 0);
         for start in matches() {

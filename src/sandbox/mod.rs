@@ -1,0 +1,199 @@
+//! Puts a run together: a workspace beneath an overlay, a kernel over that, and an engine to drive it.
+
+mod builder;
+mod describe;
+mod script;
+mod session;
+mod shields;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use draftrun_policy::{ConfigDigest, Limit, LimitExceeded, Limits, Policy};
+use draftrun_vfs::{Base, Changes, FsError, Overlay, RelPath, Timestamp};
+use indexmap::IndexMap;
+use serde::Serialize;
+use serde_bytes::ByteBuf;
+
+pub use builder::SandboxBuilder;
+pub use script::Script;
+
+use crate::draft::{Draft, Origin, stale};
+use crate::engine::Outcome;
+use crate::function::Function;
+use crate::kernel::call::{Job, Stop};
+use crate::kernel::report::Report;
+use crate::kernel::{Budget, Guard, Kernel};
+use crate::{Engine, Error, Workspace};
+use session::Run;
+
+/// Runs scripts under one policy and one set of limits. It can be shared between threads, and clones are cheap.
+///
+/// ```
+/// # #[cfg(feature = "interpreter")] {
+/// use draftrun::{Engine, Sandbox, Workspace};
+///
+/// let workspace = Workspace::in_memory([("a.txt", "hi")])?;
+/// let sandbox = Sandbox::builder(Engine::in_process()).build()?;
+/// let draft = sandbox.run(&workspace, "open('b.txt', 'w').write(open('a.txt').read().upper())")?;
+/// assert_eq!(draft.read("b.txt")?, Some(b"HI".to_vec()));
+/// assert_eq!(workspace.read("b.txt")?, None);
+/// # }
+/// # Ok::<(), draftrun::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Sandbox(Arc<Config>);
+
+struct Config {
+    engine: Engine,
+    policy: Arc<Policy>,
+    limits: Limits,
+    settings: Settings,
+    /// The folder behind each of `settings.mounts`.
+    mounted: Vec<Arc<dyn Base>>,
+    functions: Arc<IndexMap<String, Function>>,
+    digest: ConfigDigest,
+}
+
+/// All else that affects a run. The configuration digest covers it whole.
+#[derive(Serialize)]
+struct Settings {
+    engine: &'static str,
+    root: RelPath,
+    mounts: Vec<Mount>,
+    env: Vec<(ByteBuf, ByteBuf)>,
+    clock: Option<Timestamp>,
+    seed: Option<u64>,
+    time_zone: Option<String>,
+    /// Each function's signature and description.
+    functions: Vec<String>,
+    #[serde(serialize_with = "as_bytes")]
+    protected: Vec<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Mount {
+    at: RelPath,
+    host: ByteBuf,
+    holds_packages: bool,
+}
+
+/// Serde refuses a path that is not UTF-8.
+fn as_bytes<S: serde::Serializer>(paths: &[PathBuf], serializer: S) -> Result<S::Ok, S::Error> {
+    paths.iter().map(|path| path.as_os_str().as_encoded_bytes()).collect::<Vec<_>>().serialize(serializer)
+}
+
+fn absolute(path: &RelPath) -> String {
+    format!("/{}", String::from_utf8_lossy(path.as_bytes()))
+}
+
+impl Sandbox {
+    /// Starts with the `balanced` policy and the default limits.
+    pub fn builder(engine: Engine) -> SandboxBuilder {
+        SandboxBuilder::new(engine)
+    }
+
+    /// The policy in force.
+    pub fn policy(&self) -> &Policy {
+        &self.0.policy
+    }
+
+    /// The limits of each run.
+    pub fn limits(&self) -> &Limits {
+        &self.0.limits
+    }
+
+    /// Runs a script and returns its draft. The workspace is not changed.
+    ///
+    /// A script that raises, is denied or runs out of budget still gives a draft.
+    /// An error means that the host failed, or that the script could not be started.
+    pub fn run(&self, workspace: &Workspace, script: impl Into<Script>) -> Result<Draft, Error> {
+        let script = script.into();
+        let (report, mut changes) = self.execute(workspace, &script)?;
+        if let Some(earlier) = &script.onto {
+            let conflicts = changes.read_set.merge(earlier.read_set().clone());
+            if !conflicts.is_empty() {
+                return Err(stale(earlier.id(), &conflicts));
+            }
+        }
+        let Changes { diff, read_set, blobs, split_links } = changes;
+        let origin = Origin {
+            program: &script.source,
+            name: &script.name,
+            config: self.0.digest,
+            policy: Arc::clone(&self.0.policy),
+            onto: script.onto.as_ref(),
+        };
+        Draft::new(workspace.tree(), origin, report, diff, read_set, blobs, split_links)
+    }
+
+    fn execute(&self, workspace: &Workspace, script: &Script) -> Result<(Report, Changes), Error> {
+        let Config { engine, policy, limits, settings, functions, .. } = &*self.0;
+        let overlay = self.overlay(workspace, script.onto.as_ref())?;
+        let job = self.job(script, overlay.owner())?;
+        let mounts: Vec<_> = settings.mounts.iter().map(|mount| mount.at.clone()).collect();
+        let guard =
+            Guard::new(Arc::clone(policy), &settings.root, &mounts, shields::of(workspace, &settings.protected));
+        let budget = Budget::new(limits.clone(), script.cancel.clone());
+        let run = Arc::new(Run::new(Kernel::new(overlay, guard, budget, script.sink.clone()), Arc::clone(functions)));
+        let (size, allowed) = (script.source.len() as u64, limits.get(Limit::ProgramBytes));
+        let outcome = if size > allowed {
+            Outcome::Killed(Stop::Limit(LimitExceeded::new(Limit::ProgramBytes, allowed, size)))
+        } else if script.cancel.is_cancelled() {
+            Outcome::Killed(Stop::Cancelled)
+        } else {
+            engine.runner().run(job, Arc::clone(&run) as _, &script.cancel)?
+        };
+        run.finish(outcome)
+    }
+
+    fn overlay(&self, workspace: &Workspace, onto: Option<&Draft>) -> Result<Overlay, Error> {
+        let Config { settings, mounted, .. } = &*self.0;
+        let failed = |error| match error {
+            FsError::Blob(error) => Error::from(error),
+            FsError::Os(errno) => Error::io("read", workspace.path().unwrap_or(".".as_ref()))(errno.into()),
+            other => Error::Config(other.to_string()),
+        };
+        let mut overlay = Overlay::new(workspace.base()?, &settings.root, settings.clock).map_err(failed)?;
+        for (mount, base) in settings.mounts.iter().zip(mounted) {
+            overlay.mount_read_only(Arc::clone(base), &mount.at).map_err(failed)?;
+        }
+        if let Some(earlier) = onto {
+            workspace.check_stackable(earlier)?;
+            overlay.seed(earlier.diff(), earlier.blobs().clone()).map_err(failed)?;
+        }
+        Ok(overlay)
+    }
+
+    fn job(&self, script: &Script, (uid, gid): (u32, u32)) -> Result<Job, Error> {
+        let Config { limits, settings, functions, .. } = &*self.0;
+        let packages = settings.mounts.iter().filter(|mount| mount.holds_packages);
+        Ok(Job {
+            source: script.source.clone().into(),
+            name: script.name.clone(),
+            args: script.checked_args()?,
+            env: settings.env.clone(),
+            root: absolute(&settings.root),
+            packages: packages.map(|mount| absolute(&mount.at)).collect(),
+            inputs: script.packed_inputs()?,
+            functions: functions.keys().cloned().collect(),
+            limits: limits.clone(),
+            clock: settings.clock,
+            seed: settings.seed,
+            time_zone: settings.time_zone.clone(),
+            uid,
+            gid,
+        })
+    }
+}
+
+impl std::fmt::Debug for Sandbox {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Config { engine, policy, limits, .. } = &*self.0;
+        f.debug_struct("Sandbox")
+            .field("engine", engine)
+            .field("policy", policy)
+            .field("limits", limits)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,152 @@
+//! A program, and what one run of it is given.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::sync::Arc;
+
+use draftrun_vfs::Escaped;
+use indexmap::IndexMap;
+use serde::Serialize;
+use serde_bytes::ByteBuf;
+
+use crate::kernel::Sink;
+use crate::value::Packed;
+use crate::{CancelHandle, Draft, Error, Stream, Value, ValueError};
+
+const KEYWORDS: [&str; 35] = [
+    "False", "None", "True", "and", "as", "assert", "async", "await", "break", "class", "continue", "def", "del",
+    "elif", "else", "except", "finally", "for", "from", "global", "if", "import", "in", "is", "lambda", "nonlocal",
+    "not", "or", "pass", "raise", "return", "try", "while", "with", "yield",
+];
+
+/// Python source, with a name, arguments, inputs and more. Plain text converts into one.
+///
+/// ```
+/// # #[cfg(feature = "interpreter")] {
+/// use draftrun::{Engine, Sandbox, Script, Workspace};
+///
+/// let sandbox = Sandbox::builder(Engine::in_process()).build()?;
+/// let script = Script::new("[n * factor for n in numbers]").input("numbers", [1, 2]).input("factor", 10);
+/// let draft = sandbox.run(&Workspace::in_memory([("a.txt", "")])?, script)?;
+/// assert_eq!(draft.value().deserialize::<Vec<u32>>()?, [10, 20]);
+/// # }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Script {
+    pub(super) source: Vec<u8>,
+    pub(super) name: String,
+    args: Vec<OsString>,
+    inputs: IndexMap<String, Result<Value, ValueError>>,
+    pub(super) onto: Option<Draft>,
+    pub(super) cancel: CancelHandle,
+    pub(super) sink: Option<Sink>,
+}
+
+impl Script {
+    /// Takes source as it was saved: a BOM, CRLF line ends and a coding line all work.
+    pub fn new(source: impl Into<Vec<u8>>) -> Self {
+        Self {
+            source: source.into(),
+            name: "<script>".into(),
+            args: Vec::new(),
+            inputs: IndexMap::new(),
+            onto: None,
+            cancel: CancelHandle::new(),
+            sink: None,
+        }
+    }
+
+    /// Sets `sys.argv[0]`, which is also the file name in tracebacks.
+    pub fn name(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    /// Adds to `sys.argv`.
+    pub fn args(mut self, args: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        self.args.extend(args.into_iter().map(Into::into));
+        self
+    }
+
+    /// Defines a global, as `json.loads` would from the value's JSON.
+    pub fn input(mut self, name: impl Into<String>, value: impl Serialize) -> Self {
+        self.inputs.insert(name.into(), Value::from_serialize(&value));
+        self
+    }
+
+    /// Defines a global that JSON cannot hold, such as bytes.
+    pub fn input_value(mut self, name: impl Into<String>, value: Value) -> Self {
+        self.inputs.insert(name.into(), Ok(value));
+        self
+    }
+
+    /// Runs on top of a draft that is not yet committed. The new draft holds the changes of both.
+    pub fn onto(self, draft: &Draft) -> Self {
+        Self { onto: Some(draft.clone()), ..self }
+    }
+
+    /// Lets another thread end the run.
+    pub fn cancel(self, handle: CancelHandle) -> Self {
+        Self { cancel: handle, ..self }
+    }
+
+    /// Passes output to `sink` as it is written; the draft still holds all of it.
+    /// A piece may end inside a character. The script waits for the sink, on the run's time.
+    pub fn output(self, sink: impl Fn(Stream, &[u8]) + Send + Sync + 'static) -> Self {
+        Self { sink: Some(Arc::new(sink)), ..self }
+    }
+
+    pub(super) fn checked_args(&self) -> Result<Vec<ByteBuf>, Error> {
+        let args: Vec<ByteBuf> = self.args.iter().map(|arg| arg.clone().into_vec().into()).collect();
+        if self.name.contains('\0') || args.iter().any(|arg| arg.contains(&0)) {
+            return Err(Error::Config("a script's name and arguments cannot hold a NUL".into()));
+        }
+        Ok(args)
+    }
+
+    pub(super) fn packed_inputs(&self) -> Result<Vec<(String, Packed)>, Error> {
+        let pack = |(name, value): (&String, &Result<Value, ValueError>)| {
+            check_identifier("input", name)?;
+            let packed = value.as_ref().map_err(Clone::clone).and_then(Packed::new);
+            Ok((name.clone(), packed.map_err(|error| Error::Config(format!("cannot pass the input {name}: {error}")))?))
+        };
+        self.inputs.iter().map(pack).collect()
+    }
+}
+
+/// A script could not refer to a global of any other name.
+pub(super) fn check_identifier(what: &str, name: &str) -> Result<(), Error> {
+    let is_word = name.chars().all(|c| c == '_' || c.is_alphanumeric()) && name.starts_with(|c: char| !c.is_numeric());
+    let problem = match name {
+        _ if !is_word => "it is not a Python identifier",
+        _ if KEYWORDS.contains(&name) => "it is a Python keyword",
+        _ if name.starts_with("__") && name.ends_with("__") => "such names belong to Python",
+        _ => return Ok(()),
+    };
+    Err(Error::Config(format!("\"{}\" cannot name the {what}: {problem}", Escaped(name.as_bytes()))))
+}
+
+impl From<&str> for Script {
+    fn from(source: &str) -> Self {
+        Self::new(source)
+    }
+}
+
+impl From<String> for Script {
+    fn from(source: String) -> Self {
+        Self::new(source)
+    }
+}
+
+impl From<&String> for Script {
+    fn from(source: &String) -> Self {
+        Self::new(source.as_str())
+    }
+}
+
+impl std::fmt::Debug for Script {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Script").field("name", &self.name).field("bytes", &self.source.len()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,53 @@
+//! The host's end of a run: the kernel, and the host functions beside it.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use draftrun_vfs::Changes;
+use indexmap::IndexMap;
+
+use crate::engine::{Outcome, Session};
+use crate::kernel::call::{Call, Reply};
+use crate::kernel::report::Report;
+use crate::kernel::{Kernel, SharedKernel};
+use crate::{Error, Function};
+
+pub(super) struct Run {
+    kernel: SharedKernel,
+    functions: Arc<IndexMap<String, Function>>,
+}
+
+impl Run {
+    pub fn new(kernel: Kernel, functions: Arc<IndexMap<String, Function>>) -> Self {
+        Self { kernel: SharedKernel::new(kernel), functions }
+    }
+
+    /// A guest or a host function that is still running can do nothing after this.
+    pub fn finish(&self, outcome: Outcome) -> Result<(Report, Changes), Error> {
+        let mut kernel = self.kernel.take().ok_or_else(|| Error::Engine("the run has already ended".into()))?;
+        let ending = match outcome {
+            Outcome::Ended(ending) => Some(ending),
+            Outcome::Stopped => None,
+            Outcome::Killed(stop) => {
+                kernel.stop(stop);
+                None
+            }
+        };
+        kernel.finish(ending)
+    }
+}
+
+impl Session for Run {
+    fn start(&self) -> Instant {
+        self.kernel.with(|kernel| Ok(kernel.budget().start())).unwrap_or_else(|_| Instant::now())
+    }
+
+    fn handle(&self, call: Call) -> Reply {
+        if let Call::Function { name, args, keywords } = &call
+            && let Some(function) = self.functions.get(name)
+        {
+            return function.call(&self.kernel, args, keywords);
+        }
+        self.kernel.with(|kernel| kernel.handle(call, None))
+    }
+}

@@ -33,6 +33,9 @@ pub enum Error {
     /// Stored contents are missing or corrupt.
     #[error("{0}")]
     Blob(String),
+    /// Gates or checks were stopped through their [`CancelHandle`](crate::CancelHandle), and left no result.
+    #[error("cancelled")]
+    Cancelled,
     /// The engine could not start a run.
     #[error("{0}")]
     Engine(String),

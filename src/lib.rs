@@ -7,12 +7,15 @@ mod error;
 mod function;
 mod kernel;
 mod sandbox;
+mod review;
 mod value;
 mod workspace;
 
 pub use cancel::CancelHandle;
 pub use draft::{Approval, Approved, Change, Decision, Denied, Draft, DraftSummary, FileStat, Pending, State};
 pub use draftrun_policy::{Access, AccessSet, Denial, Limit, LimitExceeded, Limits, Policy, Profile, Stats, Verdict};
+pub use draft::{CheckResult, CheckStatus, GateResult, GateVerdict, TestCounts};
+pub use draftrun_policy::{Check, GateCommand, Recipe};
 pub use draftrun_vfs::{ChangeKind, LineRole, PatchLine};
 pub use engine::Engine;
 #[cfg(feature = "interpreter")]
@@ -24,5 +27,6 @@ pub use kernel::Stream;
 pub use kernel::effects::{Effect, EffectKind, EffectOrigin, EffectOutcome};
 pub use kernel::report::{ScriptError, Status};
 pub use sandbox::{Sandbox, SandboxBuilder, Script};
+pub use review::{CheckOptions, Gate, GateAnswer, Reviewers};
 pub use value::{Value, ValueError};
 pub use workspace::{Collected, DraftList, Progress, Recovery, RecoveryOutcome, Workspace};

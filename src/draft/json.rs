@@ -108,6 +108,8 @@ impl Draft {
             "part_of": self.part_of(),
             "undoes": self.undoes(),
             "undone_by": self.undone_by(),
+            "gates": self.gate_results(),
+            "checks": self.check_results(),
         })
     }
 }

@@ -7,6 +7,7 @@ mod judge;
 mod part;
 mod patch;
 mod record;
+mod results;
 mod reverse;
 mod standing;
 mod time;
@@ -20,7 +21,8 @@ use draftrun_vfs::{Base, BlobStore, Diff, ReadSet, RelPath};
 use serde_bytes::ByteBuf;
 
 pub use decision::{Approved, Decision, Denied, Pending};
-pub(crate) use findings::Findings;
+pub(crate) use findings::{Findings, PlannedGate};
+pub use results::{CheckResult, CheckStatus, GateResult, GateVerdict, TestCounts};
 pub use json::DraftSummary;
 pub use patch::FileStat;
 pub(crate) use record::{Body, Header, ID_DIGITS, Record, is_id, random_id};
@@ -85,7 +87,7 @@ impl Draft {
         let mut standing = standing.bound_to(&record.header);
         let mut judgement: Judgement = record.body.reasons.iter().cloned().collect();
         if let Some(assessment) = &mut standing.assessment {
-            judgement = assessment.findings.apply(&record.policy, judgement);
+            judgement = assessment.findings.apply(judgement);
             assessment.verdict = judgement.verdict;
         }
         Self { record, standing: Arc::new(standing), judgement: Arc::new(judgement) }

@@ -4,12 +4,12 @@ use super::drafts::was_stored;
 use super::store::{Locked, Transition};
 use super::{Progress, Workspace};
 use crate::draft::{Outcome, Standing};
-use crate::{Approved, Draft, Error, State};
+use crate::{Approved, CheckOptions, Draft, Error, State};
 
 impl Workspace {
     /// Applies a draft whole or not at all, and returns it in the committed state. It is stored too, so that it
     /// can be undone and is never committed again. If it came from [`Draft::only`], the other changes stay
-    /// pending under their old id.
+    /// pending under their old id. Gates and required checks that have not judged it yet are run first.
     ///
     /// # Errors
     ///
@@ -30,9 +30,16 @@ impl Workspace {
         if let Some(whole) = &given.record().whole {
             self.save(whole)?;
         }
+        // Before the lock, since tests can take minutes.
+        self.run_outstanding(given, &CheckOptions::required())?;
         let mut lock = self.store.lock()?;
         let mut draft = self.current(given)?;
-        if let Some(approval) = given.approval().filter(|_| given.state() == State::Approved) {
+        if draft.state().is_open() && draft.findings().is_some_and(|plan| draft.awaits(plan)) {
+            return Err(Error::Superseded { id: draft.id().to_owned() });
+        }
+        if let Some(approval) =
+            given.approval().filter(|_| given.state() == State::Approved && !draft.has_objection_beyond(given))
+        {
             draft = draft.with_approval(approval.clone());
         }
         let draft = draft.approved()?.draft().with_outcome(Outcome::Committed);

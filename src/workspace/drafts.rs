@@ -115,7 +115,8 @@ impl Workspace {
         self.update(draft, |current| {
             let mut findings = current.findings().cloned().unwrap_or_default();
             change(&mut findings);
-            Ok(current.with_findings(findings))
+            current.ensure_open("check")?;
+            Ok(current.with_later_findings(findings))
         })
     }
 

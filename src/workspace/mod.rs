@@ -1,5 +1,6 @@
 //! A folder, or a tree in memory, together with its drafts.
 
+mod check;
 mod commit;
 mod drafts;
 mod reports;

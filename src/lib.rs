@@ -5,6 +5,8 @@ mod draft;
 mod engine;
 mod error;
 mod function;
+#[cfg(feature = "interpreter")]
+mod guest;
 mod kernel;
 mod sandbox;
 mod review;

@@ -1,5 +1,7 @@
 //! Carries calls from a guest to the kernel, without knowing what they mean.
 
+#[cfg(feature = "interpreter")]
+mod in_process;
 pub(crate) mod worker;
 
 use std::sync::Arc;

@@ -12,6 +12,7 @@ use std::sync::atomic::Ordering;
 use super::linux::process;
 use super::options::OWN_BINARY_SERVES;
 use super::protocol::{PRELOAD_ARGUMENT, WORKER_ARGUMENT};
+use crate::guest::{self, Interpreter};
 use crate::kernel::call::{Channel, Ending, Job};
 
 /// Lets this program be its own worker. Call it first in `main`, before any thread starts
@@ -43,17 +44,23 @@ pub(super) trait Guest: Sized {
     fn run(&self, job: Job, channel: Arc<dyn Channel>) -> Option<Ending>;
 }
 
-enum Interpreter {}
-
 impl Guest for Interpreter {
-    fn boot(_preload: bool) -> Result<Self, String> {
-        Err("this build has no interpreter".into())
+    fn boot(preload: bool) -> Result<Self, String> {
+        const { assert!(guest::STACK_BYTES < 128 << 20) };
+        process::size_stack(guest::STACK_BYTES as u64);
+        let interpreter = Self::boot(guest::Options { in_worker: true })?;
+        if preload {
+            interpreter.preload();
+        }
+        Ok(interpreter)
     }
 
-    fn warm(&self) {}
+    fn warm(&self) {
+        self.warm();
+    }
 
-    fn run(&self, _job: Job, _channel: Arc<dyn Channel>) -> Option<Ending> {
-        None
+    fn run(&self, job: Job, channel: Arc<dyn Channel>) -> Option<Ending> {
+        self.run(job, channel)
     }
 }
 

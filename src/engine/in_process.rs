@@ -1,0 +1,201 @@
+//! Runs the guest on a thread of the host's own process.
+
+use std::any::Any;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use draftrun_policy::{Limit, LimitExceeded};
+
+use super::{Engine, Outcome, Runner, Session};
+use crate::guest::{Interpreter, Options, STACK_BYTES, Stopper};
+use crate::kernel::call::{Call, Channel, Fault, Job, Reply, Stop};
+use crate::{CancelHandle, Error};
+
+/// The most interpreters kept waiting for a run.
+const MOST_IDLE: usize = 16;
+
+impl Engine {
+    /// Runs each script in a fresh interpreter, on a thread of this process.
+    ///
+    /// This is for tests and trusted scripts. Files, policy and budgets are
+    /// enforced as in the worker, and a run always returns by its deadline. But
+    /// the `memory` limit is not enforced, a crash of the interpreter can take
+    /// the host with it, and a script that is stuck in native code or on a lock
+    /// keeps its thread after the deadline. `sqlite3` is not available.
+    ///
+    /// RustPython cannot free all of an interpreter, so each run leaks some
+    /// memory. A long-lived host should use the worker.
+    pub fn in_process() -> Self {
+        Self::new("in-process", InProcess { idle: None })
+    }
+
+    /// Like [`in_process`](Self::in_process), but keeps interpreters for later runs.
+    ///
+    /// A run then costs neither a boot nor its leak. Globals, the environment,
+    /// the working directory, descriptors, the standard streams and every
+    /// module that the script imported are reset. What a script does to the
+    /// common standard modules that are imported in advance, such as replacing
+    /// `os.getcwd`, stays for the scripts after it: use this only when they all
+    /// trust each other. An interpreter whose run was stopped, or left a thread
+    /// behind, is not used again.
+    pub fn in_process_with_reuse() -> Self {
+        Self::new("in-process", InProcess { idle: Some(Mutex::default()) })
+    }
+}
+
+struct InProcess {
+    /// Present if interpreters are reused.
+    idle: Option<Mutex<Vec<GuestThread>>>,
+}
+
+impl Runner for InProcess {
+    fn run(&self, job: Job, session: Arc<dyn Session>, cancel: &CancelHandle) -> Result<Outcome, Error> {
+        let guest = match self.idle().and_then(|mut idle| idle.pop()) {
+            Some(guest) => guest,
+            None => GuestThread::start(self.idle.is_some())?,
+        };
+        let allowed = job.limits.get(Limit::Time);
+        let (events, inbox) = mpsc::channel();
+        let deadline = session.start();
+        let channel = Arc::new(Direct { session, events });
+        guest.jobs.send((job, channel)).map_err(|_| Error::Engine("the interpreter's thread has ended".to_owned()))?;
+        match wait(&inbox, deadline, allowed, cancel) {
+            Event::Done { outcome, reusable } => {
+                if let Some(mut idle) = self.idle().filter(|idle| reusable && idle.len() < MOST_IDLE) {
+                    idle.push(guest);
+                }
+                Ok(outcome)
+            }
+            Event::CutShort(outcome) => {
+                guest.stop();
+                Ok(outcome)
+            }
+        }
+    }
+}
+
+impl InProcess {
+    fn idle(&self) -> Option<MutexGuard<'_, Vec<GuestThread>>> {
+        self.idle.as_ref().map(|idle| idle.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+enum Event {
+    /// The script's main thread has left the interpreter.
+    Done { outcome: Outcome, reusable: bool },
+    /// The run is over, but the script may still be running.
+    CutShort(Outcome),
+}
+
+fn wait(inbox: &Receiver<Event>, deadline: Instant, allowed: u64, cancel: &CancelHandle) -> Event {
+    let killed = |stop| Event::CutShort(Outcome::Killed(stop));
+    loop {
+        if cancel.is_cancelled() {
+            return killed(Stop::Cancelled);
+        }
+        match inbox.recv_timeout(deadline.saturating_duration_since(Instant::now()).min(CancelHandle::POLL)) {
+            Ok(event) => return event,
+            Err(RecvTimeoutError::Disconnected) => return killed(Stop::Crashed("the interpreter died".to_owned())),
+            Err(RecvTimeoutError::Timeout) => {}
+        }
+        if let Some(late) = Instant::now().checked_duration_since(deadline) {
+            let attempted = allowed.saturating_add(late.as_millis() as u64 + 1);
+            return killed(Stop::Limit(LimitExceeded::new(Limit::Time, allowed, attempted)));
+        }
+    }
+}
+
+/// Hands each call straight to the session, on the guest's thread.
+struct Direct {
+    session: Arc<dyn Session>,
+    events: Sender<Event>,
+}
+
+impl Channel for Direct {
+    fn call(&self, call: Call) -> Reply {
+        let reply = self.session.handle(call);
+        if matches!(reply, Err(Fault::Stopped)) {
+            let _ = self.events.send(Event::CutShort(Outcome::Stopped));
+        }
+        reply
+    }
+
+    fn post(&self, call: Call) -> Result<(), Fault> {
+        self.call(call).map(drop)
+    }
+
+    fn flush(&self) -> Result<(), Fault> {
+        Ok(())
+    }
+}
+
+/// A thread with a booted interpreter. It ends when this is dropped.
+struct GuestThread {
+    jobs: Sender<(Job, Arc<Direct>)>,
+    stopper: Stopper,
+    thread: JoinHandle<()>,
+}
+
+impl GuestThread {
+    fn start(reuse: bool) -> Result<Self, Error> {
+        let (jobs, queue) = mpsc::channel();
+        let (booted, boot) = mpsc::channel();
+        let thread = thread::Builder::new()
+            .name("draftrun-guest".to_owned())
+            .stack_size(STACK_BYTES)
+            .spawn(move || match Interpreter::boot(Options::default()) {
+                Ok(interpreter) => {
+                    if reuse {
+                        interpreter.preload();
+                        interpreter.keep_for_reuse();
+                    }
+                    let _ = booted.send(Ok(interpreter.stopper()));
+                    serve(&interpreter, &queue);
+                    interpreter.discard();
+                }
+                Err(problem) => drop(booted.send(Err(problem))),
+            })
+            .map_err(|error| Error::Engine(format!("cannot start a thread for the interpreter: {error}")))?;
+        let stopper = boot.recv().unwrap_or_else(|_| Err("the interpreter crashed while starting".to_owned()));
+        Ok(Self { jobs, stopper: stopper.map_err(Error::Engine)?, thread })
+    }
+
+    /// Interrupts the script until its thread ends, without making the caller wait for that.
+    fn stop(self) {
+        /// A thread that has not ended after pauses that grow to this is blocked, not running.
+        const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+        let Self { stopper, thread, .. } = self;
+        stopper.stop();
+        let _ = thread::Builder::new().name("draftrun-stop".to_owned()).spawn(move || {
+            let mut pause = Duration::from_micros(500);
+            while !thread.is_finished() && pause < LONGEST_PAUSE {
+                thread::sleep(pause);
+                stopper.stop();
+                pause += pause / 8;
+            }
+        });
+    }
+}
+
+fn serve(interpreter: &Interpreter, queue: &Receiver<(Job, Arc<Direct>)>) {
+    for (job, channel) in queue {
+        let events = channel.events.clone();
+        let (outcome, reusable) = match panic::catch_unwind(AssertUnwindSafe(|| interpreter.run(job, channel))) {
+            Ok(Some(ending)) => (Outcome::Ended(ending), interpreter.is_reusable()),
+            Ok(None) => (Outcome::Stopped, false),
+            Err(payload) => (Outcome::Killed(Stop::Crashed(describe_panic(&*payload))), false),
+        };
+        let _ = events.send(Event::Done { outcome, reusable });
+        if !reusable {
+            return;
+        }
+    }
+}
+
+fn describe_panic(payload: &(dyn Any + Send)) -> String {
+    let message = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref::<&str>().copied());
+    format!("the interpreter panicked: {}", message.unwrap_or("no message"))
+}

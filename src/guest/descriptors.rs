@@ -1,0 +1,252 @@
+//! What the guest knows about its open descriptors, so that most calls on them need not wait.
+//!
+//! A call that is answered here is still posted: the kernel charges it, logs it
+//! and moves its own position, exactly as if the guest had waited.
+
+use std::collections::HashMap;
+use std::thread::{self, ThreadId};
+
+use serde_bytes::ByteBuf;
+
+use crate::kernel::call::{Answer, Call, Channel, Fault, Fd, Kind, Opened, Reply, Tool};
+
+/// The most output that goes into one call.
+const OUTPUT_CHUNK: usize = 64 * 1024;
+
+/// Beyond this position the kernel may refuse a seek or a write, so it is asked.
+const LARGEST_SURE_POSITION: u64 = 1 << 40;
+
+pub(super) struct Descriptors {
+    known: HashMap<Fd, Known>,
+    /// Counts the calls that could have changed a file.
+    changes: u64,
+    /// The thread in the middle of a `print`, whose pieces are joined.
+    gathering: Option<ThreadId>,
+    gathered: (Fd, Vec<u8>),
+    /// Some output waits in `gathered` or in the channel.
+    output_is_held: bool,
+}
+
+enum Known {
+    Output,
+    /// A regular file whose position no other descriptor shares.
+    File(File),
+    Other,
+}
+
+struct File {
+    readable: bool,
+    writable: bool,
+    append: bool,
+    position: Option<u64>,
+    /// `size` and `contents` hold only while this equals `Descriptors::changes`.
+    seen_at: u64,
+    size: u64,
+    contents: Option<ByteBuf>,
+}
+
+impl Default for Descriptors {
+    fn default() -> Self {
+        let known = HashMap::from([(1, Known::Output), (2, Known::Output)]);
+        Self { known, changes: 0, gathering: None, gathered: (1, Vec::new()), output_is_held: false }
+    }
+}
+
+impl Descriptors {
+    pub fn send(&mut self, call: Call, channel: &dyn Channel) -> Reply {
+        if let Call::Write { fd, data, offset: None } = &call
+            && matches!(self.known.get(fd), Some(Known::Output))
+        {
+            return self.write_output(*fd, data, channel).map(|()| Answer::Done);
+        }
+        self.post_gathered(channel)?;
+        if let Some(position) = self.tell(&call) {
+            return Ok(Answer::Number(position));
+        }
+        match self.predict(&call) {
+            Some(answer) => channel.post(call).map(|()| answer),
+            None => self.forward(call, channel),
+        }
+    }
+
+    pub fn forget_contents(&mut self) {
+        self.changes += 1;
+    }
+
+    pub fn gather_output(&mut self) {
+        self.gathering = Some(thread::current().id());
+    }
+
+    pub fn end_gathering(&mut self, channel: &dyn Channel) -> Result<(), Fault> {
+        self.gathering = None;
+        if self.output_is_held { self.flush(channel) } else { Ok(()) }
+    }
+
+    pub fn flush(&mut self, channel: &dyn Channel) -> Result<(), Fault> {
+        self.output_is_held = false;
+        self.post_gathered(channel)?;
+        channel.flush()
+    }
+
+    /// Output is delivered at once, since a kill or a crash would lose what is held back.
+    fn write_output(&mut self, fd: Fd, data: &[u8], channel: &dyn Channel) -> Result<(), Fault> {
+        for chunk in data.chunks(OUTPUT_CHUNK) {
+            if self.gathered.0 != fd || self.gathered.1.len() + chunk.len() > OUTPUT_CHUNK {
+                self.post_gathered(channel)?;
+            }
+            self.gathered.0 = fd;
+            self.gathered.1.extend_from_slice(chunk);
+        }
+        if self.gathering == Some(thread::current().id()) && !data.ends_with(b"\n") {
+            self.output_is_held = true;
+            return Ok(());
+        }
+        self.flush(channel)
+    }
+
+    fn post_gathered(&mut self, channel: &dyn Channel) -> Result<(), Fault> {
+        let (fd, data) = &mut self.gathered;
+        if data.is_empty() {
+            return Ok(());
+        }
+        channel.post(Call::Write { fd: *fd, data: ByteBuf::from(std::mem::take(data)), offset: None })
+    }
+
+    fn file(&mut self, fd: Fd) -> Option<&mut File> {
+        match self.known.get_mut(&fd) {
+            Some(Known::File(file)) => Some(file),
+            _ => None,
+        }
+    }
+
+    /// The answer to a seek that only asks for the position. It has no effect to post.
+    fn tell(&mut self, call: &Call) -> Option<u64> {
+        match *call {
+            Call::Seek { fd, offset: 0, whence } if whence == libc::SEEK_CUR as u32 => self.file(fd)?.position,
+            _ => None,
+        }
+    }
+
+    /// The answer that the kernel is sure to give, with its effect on what is known.
+    fn predict(&mut self, call: &Call) -> Option<Answer> {
+        let changes = self.changes;
+        match *call {
+            Call::Close { fd } => self.known.remove(&fd).map(|_| Answer::Done),
+            Call::Read { fd, len, offset: None } => self.file(fd)?.read(len, changes),
+            Call::Seek { fd, offset, whence } => self.file(fd)?.seek(offset, whence, changes),
+            Call::Write { fd, ref data, offset: None } if !data.is_empty() => {
+                self.file(fd)?.write(data.len() as u64, changes)?;
+                self.changes += 1;
+                Some(Answer::Done)
+            }
+            _ => None,
+        }
+    }
+
+    fn forward(&mut self, call: Call, channel: &dyn Channel) -> Reply {
+        if may_change_contents(&call) {
+            self.forget_contents();
+        }
+        match call {
+            Call::Open { flags, .. } => {
+                let mut reply = channel.call(call);
+                if let Ok(Answer::Opened(opened)) = &mut reply {
+                    self.known.insert(opened.fd, Known::new(opened, flags, self.changes));
+                }
+                reply
+            }
+            Call::Dup { fd, .. } => channel.call(call).inspect(|answer| {
+                if let Answer::Number(new) = answer {
+                    self.share(fd, *new as Fd);
+                }
+            }),
+            Call::Read { fd, offset: None, .. } | Call::Write { fd, offset: None, .. } | Call::Seek { fd, .. } => {
+                let reply = channel.call(call);
+                if let Some(file) = self.file(fd) {
+                    file.position = match &reply {
+                        Ok(Answer::Number(position)) => Some(*position),
+                        Ok(Answer::Bytes(data)) => file.position.map(|position| position + data.len() as u64),
+                        _ => None,
+                    };
+                }
+                reply
+            }
+            _ => channel.call(call),
+        }
+    }
+
+    fn share(&mut self, old: Fd, new: Fd) {
+        if matches!(self.known.get(&old), Some(Known::Output)) {
+            self.known.insert(new, Known::Output);
+        } else {
+            self.known.extend([(old, Known::Other), (new, Known::Other)]);
+        }
+    }
+}
+
+fn may_change_contents(call: &Call) -> bool {
+    match call {
+        Call::Open { flags, .. } => flags & libc::O_TRUNC as u32 != 0,
+        Call::Tool(Tool::Read { .. } | Tool::List { .. } | Tool::Glob { .. } | Tool::Search { .. }) => false,
+        Call::Write { .. } | Call::Truncate { .. } | Call::Tool(_) | Call::Function { .. } => true,
+        _ => false,
+    }
+}
+
+impl Known {
+    fn new(opened: &mut Opened, flags: u32, changes: u64) -> Self {
+        let flags = flags as i32;
+        if opened.metadata.kind != Kind::File || flags & libc::O_PATH != 0 {
+            return Self::Other;
+        }
+        Self::File(File {
+            readable: matches!(flags & libc::O_ACCMODE, libc::O_RDONLY | libc::O_RDWR),
+            writable: matches!(flags & libc::O_ACCMODE, libc::O_WRONLY | libc::O_RDWR),
+            append: flags & libc::O_APPEND != 0,
+            position: Some(0),
+            seen_at: changes,
+            size: opened.metadata.size,
+            contents: opened.contents.take(),
+        })
+    }
+}
+
+impl File {
+    fn read(&mut self, len: Option<u64>, changes: u64) -> Option<Answer> {
+        if !self.readable || self.seen_at != changes {
+            return None;
+        }
+        let position = self.position?;
+        let rest = self.contents.as_ref()?.get(usize::try_from(position).ok()?..).unwrap_or_default();
+        let data = &rest[..len.unwrap_or(u64::MAX).min(rest.len() as u64) as usize];
+        self.position = Some(position + data.len() as u64);
+        Some(Answer::Bytes(ByteBuf::from(data)))
+    }
+
+    fn seek(&mut self, offset: i64, whence: u32, changes: u64) -> Option<Answer> {
+        let origin = match whence as i32 {
+            libc::SEEK_SET => 0,
+            libc::SEEK_CUR => self.position?,
+            libc::SEEK_END if self.seen_at == changes => self.size,
+            _ => return None,
+        };
+        let position = origin.checked_add_signed(offset).filter(|position| *position <= LARGEST_SURE_POSITION)?;
+        self.position = Some(position);
+        Some(Answer::Number(position))
+    }
+
+    fn write(&mut self, len: u64, changes: u64) -> Option<()> {
+        let size = (self.seen_at == changes).then_some(self.size);
+        let start = if self.append { size } else { Some(self.position?) };
+        if !self.writable || start.is_some_and(|start| start > LARGEST_SURE_POSITION) {
+            return None;
+        }
+        self.position = start.map(|start| start + len);
+        self.contents = None;
+        if let (Some(size), Some(end)) = (size, self.position) {
+            self.size = size.max(end);
+            self.seen_at = changes + 1;
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,151 @@
+//! Boots RustPython and turns what a script does into [`Call`](crate::kernel::call::Call)s.
+//!
+//! The guest holds no authority: `posix`, `FileIO` and the tools only ask the
+//! kernel, and RustPython's own ways to the host are closed in `lockdown`.
+
+mod args;
+mod boot;
+mod class_flags;
+mod compat;
+mod descriptors;
+mod ending;
+mod entropy;
+mod errors;
+mod io;
+mod lockdown;
+mod native;
+mod posix;
+mod reset;
+mod run;
+mod script;
+mod source;
+mod support;
+mod threads;
+mod time;
+mod tools;
+mod values;
+
+use std::cell::{Cell, RefCell};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+
+use rustpython_vm::vm::thread::set_current_frame;
+
+use crate::kernel::call::{Channel, Ending, Job};
+use reset::Snapshot;
+use run::{Halted, Run};
+
+#[allow(unused_imports)]
+use errors::with_hint;
+pub(crate) use run::Stopper;
+#[allow(unused_imports)]
+use run::{call, call_raw};
+
+/// The stack of the thread that boots and runs an [`Interpreter`].
+pub(crate) const STACK_BYTES: usize = 64 << 20;
+
+/// What most scripts import. None of it may start a thread or register an exit hook.
+const COMMON_MODULES: &str = include_str!("python/preload.py");
+
+/// What must be known before booting.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Options {
+    /// The process is confined, and exits after one run.
+    pub in_worker: bool,
+}
+
+/// One RustPython interpreter, bound to the thread that booted it.
+pub(crate) struct Interpreter {
+    python: rustpython_vm::Interpreter,
+    stopper: Stopper,
+    /// The state to return to after each run, if the interpreter is reused.
+    snapshot: RefCell<Option<Snapshot>>,
+    /// A run was cut short or left a thread behind.
+    spoiled: Cell<bool>,
+}
+
+impl Interpreter {
+    /// Starts no thread, so a process may fork afterwards.
+    pub fn boot(options: Options) -> Result<Self, String> {
+        let (stopper, signals) = Stopper::new();
+        let python = boot::build(options, signals)?;
+        Ok(Self { python, stopper, snapshot: RefCell::default(), spoiled: Cell::new(false) })
+    }
+
+    /// Imports the common modules, and exempts all that exists so far from garbage collection.
+    pub fn preload(&self) {
+        self.python.enter(|vm| {
+            if let Err(error) = support::execute("preload", COMMON_MODULES, vm.ctx.new_dict(), vm) {
+                tracing::warn!("cannot preload Python modules: {}", errors::describe(&error, vm));
+            }
+            ending::collect_garbage(vm);
+            vm.state.gc.freeze();
+        });
+    }
+
+    /// Runs a trivial script that leaves no trace, so that the next one finds its pages mapped.
+    #[allow(dead_code)]
+    pub fn warm(&self) {
+        self.carry_out(Run::idle(b"x = len('a')\nx + 1", self.stopper.clone()));
+    }
+
+    /// Makes every later run end by restoring the present state.
+    pub fn keep_for_reuse(&self) {
+        *self.snapshot.borrow_mut() = Some(self.python.enter(Snapshot::take));
+    }
+
+    /// Whether another script may run here.
+    pub fn is_reusable(&self) -> bool {
+        self.snapshot.borrow().is_some() && !self.spoiled.get() && !self.stopper.is_stopped()
+    }
+
+    /// Ends the current run from another thread.
+    pub fn stopper(&self) -> Stopper {
+        self.stopper.clone()
+    }
+
+    /// Runs a script to its end. `None` means that it was stopped.
+    ///
+    /// # Panics
+    ///
+    /// If RustPython does, on any of the script's threads.
+    pub fn run(&self, job: Job, channel: Arc<dyn Channel>) -> Option<Ending> {
+        self.carry_out(Run::new(job, channel, self.stopper.clone()))
+    }
+
+    fn carry_out(&self, run: Run) -> Option<Ending> {
+        let run = Arc::new(run);
+        let entered = run.enter();
+        let result = panic::catch_unwind(AssertUnwindSafe(|| {
+            self.python.enter(|vm| {
+                let ending = script::run(&run, vm);
+                if let Some(snapshot) = &*self.snapshot.borrow() {
+                    snapshot.restore(vm);
+                }
+                ending
+            })
+        }));
+        run.close();
+        drop(entered);
+        if result.is_err() {
+            // Unwinding skips RustPython's own bookkeeping.
+            let _ = set_current_frame(std::ptr::null());
+        }
+        self.spoiled.set(self.spoiled.get() || result.is_err() || run.threads.are_running());
+        if let Some(payload) = run.threads.take_panic() {
+            panic::resume_unwind(payload);
+        }
+        match result {
+            Ok(ending) if !self.stopper.is_stopped() => Some(ending),
+            Err(payload) if !payload.is::<Halted>() => panic::resume_unwind(payload),
+            _ => run.exit_status().map(Ending::Exited),
+        }
+    }
+
+    /// Frees as much as can be freed, without running any of the script's code.
+    pub fn discard(self) {
+        let Self { python, snapshot, .. } = self;
+        drop(snapshot);
+        reset::dismantle(python);
+    }
+}

@@ -1,0 +1,11 @@
+"""Lets subprocess and multiprocessing be imported. No process can be started."""
+
+import errno
+from typing import NoReturn
+
+import _draftrun
+
+
+def fork_exec(*args: object) -> NoReturn:
+    error = OSError(errno.ENOSYS, "Processes cannot be started in this sandbox")
+    raise _draftrun.with_hint(error, _draftrun.NO_PROCESSES)

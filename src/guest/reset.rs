@@ -1,0 +1,129 @@
+//! Undoes what a run did to an interpreter: for another run, or to free its memory.
+
+use rustpython_vm::builtins::{PyDict, PyDictRef, PyList, PyListRef, PyStr};
+use rustpython_vm::vm::thread::{cleanup_current_thread_frames, set_other_threads_shutting_down};
+use rustpython_vm::{AsObject, Interpreter, PyObjectRef, VirtualMachine};
+
+use super::{ending, io, native};
+
+/// Modules whose globals an ordinary script changes without meaning to patch them.
+const STATEFUL_MODULES: [&str; 5] = ["sys", "builtins", "tempfile", "time", "warnings"];
+
+/// Containers that ordinary scripts change, as module and attribute.
+const STATEFUL_CONTAINERS: [(&str, &str); 7] = [
+    ("sys", "modules"),
+    ("sys", "meta_path"),
+    ("sys", "path_hooks"),
+    ("sys", "path_importer_cache"),
+    ("linecache", "cache"),
+    ("warnings", "filters"),
+    ("warnings", "onceregistry"),
+];
+
+/// The parts of an interpreter that are put back after each run.
+pub(super) struct Snapshot {
+    dicts: Vec<(PyDictRef, Vec<(PyObjectRef, PyObjectRef)>)>,
+    lists: Vec<(PyListRef, Vec<PyObjectRef>)>,
+    int_digits: usize,
+}
+
+impl Snapshot {
+    pub fn take(vm: &VirtualMachine) -> Self {
+        let globals = STATEFUL_MODULES.iter().filter_map(|name| Some(native::imported(name, vm)?.dict()?.into()));
+        let containers = (STATEFUL_CONTAINERS.iter())
+            .filter_map(|(module, name)| native::imported(module, vm)?.get_attr(*name, vm).ok());
+        let mut snapshot = Self { dicts: Vec::new(), lists: Vec::new(), int_digits: vm.state.int_max_str_digits.load() };
+        for object in globals.chain(containers) {
+            if let Some(dict) = object.downcast_ref::<PyDict>() {
+                snapshot.dicts.push((dict.to_owned(), dict.items_vec()));
+            } else if let Some(list) = object.downcast_ref::<PyList>() {
+                snapshot.lists.push((list.to_owned(), list.borrow_vec().to_vec()));
+            }
+        }
+        snapshot
+    }
+
+    /// Every module that the run imported is forgotten, and with it the state of `logging` and its like.
+    pub fn restore(&self, vm: &VirtualMachine) {
+        vm.trace_func.replace(vm.ctx.none());
+        vm.profile_func.replace(vm.ctx.none());
+        vm.use_tracing.set(false);
+        vm.state.int_max_str_digits.store(self.int_digits);
+        vm.state.gc.enable();
+        let modules_before = native::modules(vm).map_or(0, |modules| modules.__len__());
+        for (dict, items) in &self.dicts {
+            restore_dict(dict, items, vm);
+        }
+        for (list, items) in &self.lists {
+            let replaced = std::mem::replace(&mut *list.borrow_vec_mut(), items.clone());
+            drop(replaced);
+        }
+        if let Some(Ok(finalize)) = native::imported("weakref", vm).map(|weakref| weakref.get_attr("finalize", vm)) {
+            // Its exit hook has run and is gone.
+            for flag in ["_shutdown", "_registered_with_atexit"] {
+                if finalize.get_attr(flag, vm).is_ok_and(|value| value.is(&vm.ctx.true_value)) {
+                    let _ = finalize.set_attr(flag, vm.new_pyobj(false), vm);
+                }
+            }
+        }
+        let _ = io::install_streams(vm);
+        if native::modules(vm).is_ok_and(|modules| modules.__len__() != modules_before) {
+            // Finalizers must not wait for the next run, and use its files.
+            ending::collect_garbage(vm);
+        }
+        let hooks = std::mem::take(&mut *vm.state.atexit_funcs.lock());
+        drop(hooks);
+    }
+}
+
+fn restore_dict(dict: &PyDictRef, items: &[(PyObjectRef, PyObjectRef)], vm: &VirtualMachine) {
+    let now = dict.items_vec();
+    let same_keys = now.iter().zip(items).take_while(|(now, then)| now.0.is(&then.0)).count();
+    for ((key, value), (_, original)) in now.iter().zip(items).take(same_keys) {
+        if !value.is(original) {
+            let _ = dict.set_item(&**key, original.clone(), vm);
+        }
+    }
+    for (key, _) in &now[same_keys..] {
+        let _ = dict.pop_item(&**key, vm);
+    }
+    for (key, original) in &items[same_keys..] {
+        let _ = dict.set_item(&**key, original.clone(), vm);
+    }
+}
+
+/// Frees an interpreter. This happens outside it, where RustPython runs no finalizer.
+pub(super) fn dismantle(python: Interpreter) {
+    let state = python.global_state.clone();
+    let namespaces = python.enter(|vm| {
+        let has_threads = vm.state.thread_count.load() > 0;
+        if has_threads {
+            // Parks them for good, wherever they are, so that none spins on.
+            vm.state.stop_the_world.stop_the_world(&vm.state);
+            set_other_threads_shutting_down(&vm.state);
+            vm.state.stop_the_world.start_the_world(&vm.state);
+        }
+        let namespaces = (!has_threads).then(|| namespaces(vm));
+        cleanup_current_thread_frames(vm);
+        namespaces
+    });
+    let Some(namespaces) = namespaces else {
+        // A parked thread may hold the lock of any object.
+        return std::mem::forget(python);
+    };
+    state.atexit_funcs.lock().clear();
+    namespaces.iter().for_each(|namespace| namespace.clear());
+    drop((namespaces, python));
+    state.gc.unfreeze();
+    ending::insist_on_collecting(&state.gc, std::thread::sleep);
+}
+
+fn namespaces(vm: &VirtualMachine) -> Vec<PyDictRef> {
+    let mut namespaces = vec![vm.sys_module.dict(), vm.builtins.dict()];
+    if let Ok(modules) = native::modules(vm) {
+        let own = modules.items_vec().into_iter().filter(|(name, _)| name.downcastable::<PyStr>());
+        namespaces.extend(own.filter_map(|(_, module)| Some(module.downcast::<rustpython_vm::builtins::PyModule>().ok()?.dict())));
+        namespaces.push(modules);
+    }
+    namespaces
+}

@@ -1,0 +1,75 @@
+//! Decodes and compiles a script, so that running it yields the value of its last expression.
+
+use ruff_python_ast::Stmt;
+use ruff_text_size::Ranged;
+use rustpython_vm::builtins::{PyCode, PyStr};
+use rustpython_vm::compiler::Mode;
+use rustpython_vm::{PyRef, PyResult, VirtualMachine};
+
+const BOM: &[u8] = b"\xef\xbb\xbf";
+
+/// What `compile` calls the `exec` mode.
+const FILE_INPUT: i32 = 257;
+
+/// The script's text: decoded as its coding line says, without a BOM, and with `\n` line ends.
+pub(super) fn decode(source: &[u8], name: &str, vm: &VirtualMachine) -> PyResult<String> {
+    if source.contains(&0) {
+        let hint = "Save the script as UTF-8, not UTF-16.";
+        let error = super::errors::builtin("SyntaxError", "source code cannot contain null bytes".to_owned(), vm);
+        return Err(super::errors::with_hint(error, hint, vm));
+    }
+    if !may_name_another_encoding(source)
+        && let Ok(text) = str::from_utf8(source.strip_prefix(BOM).unwrap_or(source))
+    {
+        return Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() });
+    }
+    let importer = vm.import("_frozen_importlib_external", 0)?;
+    match vm.call_method(&importer, "decode_source", (vm.ctx.new_bytes(source.to_vec()),)) {
+        Ok(text) => Ok(text.try_downcast::<PyStr>(vm)?.to_string_lossy().into_owned()),
+        // The compiler's error names the line.
+        Err(error) => Err(vm.compile_string_object_with_flags(source, name, FILE_INPUT, 0, -1, -1).err().unwrap_or(error)),
+    }
+}
+
+fn may_name_another_encoding(source: &[u8]) -> bool {
+    source.split(|byte| *byte == b'\n').take(2).any(|line| {
+        memchr::memmem::find(line, b"coding").is_some_and(|start| {
+            !line[start + b"coding".len()..].get(1..).unwrap_or_default().trim_ascii_start().starts_with(b"utf-8")
+        })
+    })
+}
+
+/// The code to run, in order. The value of the last piece is the script's result.
+///
+/// RustPython has a mode that returns the last value, but it ignores docstrings,
+/// `__future__` imports and annotations, so only the last expression goes through it.
+pub(super) fn compile(text: &str, name: &str, vm: &VirtualMachine) -> PyResult<Vec<PyRef<PyCode>>> {
+    let piece = |source: &str, mode| vm.compile(source, mode, name).map_err(|error| error.into_pyexception(vm, Some(text)));
+    let Some((statements_end, expression)) = split(text) else {
+        return Ok(vec![piece(text, Mode::Exec)?]);
+    };
+    let mut pieces = Vec::new();
+    if statements_end > 0 {
+        pieces.push(piece(&text[..statements_end], Mode::Exec)?);
+    }
+    // Padding keeps the expression's line and column, for tracebacks.
+    let before = &text[..expression.start];
+    let column = before.len() - before.rfind('\n').map_or(0, |newline| newline + 1);
+    let mut padded = "\n".repeat(before.matches('\n').count());
+    if column >= 2 {
+        padded.push_str("0;");
+        padded.push_str(&" ".repeat(column - 2));
+    }
+    padded.push_str(&text[expression]);
+    pieces.push(piece(&padded, Mode::BlockExpr)?);
+    Ok(pieces)
+}
+
+/// If the script ends in an expression: where the statements before it end, and where it lies.
+fn split(text: &str) -> Option<(usize, std::ops::Range<usize>)> {
+    let parsed = ruff_python_parser::parse_module(text).ok()?;
+    let (last @ Stmt::Expr(_), others) = parsed.syntax().body.split_last()? else {
+        return None;
+    };
+    Some((others.last().map_or(0, |statement| statement.end().to_usize()), last.range().into()))
+}

@@ -196,6 +196,7 @@ fn serve(interpreter: &Interpreter, queue: &Receiver<(Job, Arc<Direct>)>) {
 }
 
 fn describe_panic(payload: &(dyn Any + Send)) -> String {
-    let message = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref::<&str>().copied());
+    let message =
+        payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref::<&str>().copied());
     format!("the interpreter panicked: {}", message.unwrap_or("no message"))
 }

@@ -225,7 +225,8 @@ pub(super) fn fspath(object: PyObjectRef, vm: &VirtualMachine) -> PyResult<Resul
 
 /// `os.fspath`.
 pub(super) fn require_fspath(object: PyObjectRef, vm: &VirtualMachine) -> PyResult {
-    fspath(object, vm)?.map_err(|class| vm.new_type_error(format!("expected str, bytes or os.PathLike object, not {class}")))
+    fspath(object, vm)?
+        .map_err(|class| vm.new_type_error(format!("expected str, bytes or os.PathLike object, not {class}")))
 }
 
 /// `os.fsdecode`.

@@ -57,7 +57,10 @@ fn call_custom_hook(error: &Py<PyBaseException>, vm: &VirtualMachine) {
 fn implied_hint(error: &Py<PyBaseException>, vm: &VirtualMachine) -> Option<String> {
     if error.fast_isinstance(vm.ctx.exceptions.recursion_error) {
         let depth = Run::current().limit(Limit::Recursion);
-        Some(format!("Calls may nest {depth} deep, whatever sys.setrecursionlimit is given. {}", Limit::Recursion.hint()))
+        Some(format!(
+            "Calls may nest {depth} deep, whatever sys.setrecursionlimit is given. {}",
+            Limit::Recursion.hint()
+        ))
     } else if error.fast_isinstance(vm.ctx.exceptions.module_not_found_error) {
         report("missing_module_hint", error, vm)
     } else {

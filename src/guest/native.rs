@@ -83,12 +83,14 @@ impl Override {
 }
 
 /// A class of a native module. Those live as long as the process.
-pub(super) fn native_class(module: &Py<PyModule>, name: &'static str, vm: &VirtualMachine) -> PyResult<&'static Py<PyType>> {
+pub(super) fn native_class(
+    module: &Py<PyModule>,
+    name: &'static str,
+    vm: &VirtualMachine,
+) -> PyResult<&'static Py<PyType>> {
     let class: rustpython_vm::builtins::PyTypeRef = module.get_attr(name, vm)?.try_into_value(vm)?;
-    let pointer = std::ptr::from_ref::<Py<PyType>>(&class);
-    std::mem::forget(class);
-    // SAFETY: the reference forgotten above keeps the class alive for good.
-    Ok(unsafe { &*pointer })
+    let class: &'static _ = Box::leak(Box::new(class));
+    Ok(class)
 }
 
 /// The module called `name`, if it has been imported.

@@ -32,7 +32,8 @@ impl Snapshot {
         let globals = STATEFUL_MODULES.iter().filter_map(|name| Some(native::imported(name, vm)?.dict()?.into()));
         let containers = (STATEFUL_CONTAINERS.iter())
             .filter_map(|(module, name)| native::imported(module, vm)?.get_attr(*name, vm).ok());
-        let mut snapshot = Self { dicts: Vec::new(), lists: Vec::new(), int_digits: vm.state.int_max_str_digits.load() };
+        let mut snapshot =
+            Self { dicts: Vec::new(), lists: Vec::new(), int_digits: vm.state.int_max_str_digits.load() };
         for object in globals.chain(containers) {
             if let Some(dict) = object.downcast_ref::<PyDict>() {
                 snapshot.dicts.push((dict.to_owned(), dict.items_vec()));
@@ -122,7 +123,9 @@ fn namespaces(vm: &VirtualMachine) -> Vec<PyDictRef> {
     let mut namespaces = vec![vm.sys_module.dict(), vm.builtins.dict()];
     if let Ok(modules) = native::modules(vm) {
         let own = modules.items_vec().into_iter().filter(|(name, _)| name.downcastable::<PyStr>());
-        namespaces.extend(own.filter_map(|(_, module)| Some(module.downcast::<rustpython_vm::builtins::PyModule>().ok()?.dict())));
+        namespaces.extend(
+            own.filter_map(|(_, module)| Some(module.downcast::<rustpython_vm::builtins::PyModule>().ok()?.dict())),
+        );
         namespaces.push(modules);
     }
     namespaces

@@ -19,9 +19,7 @@ use super::errors;
 use super::io::OpenFiles;
 use super::threads::Threads;
 use super::time::Clock;
-use crate::kernel::call::{
-    Answer, Call, Channel, DirEntry, Fault, Job, Metadata, Opened, OsFault, Reply, SearchMatch,
-};
+use crate::kernel::call::{Answer, Call, Channel, DirEntry, Fault, Job, Metadata, Opened, OsFault, Reply, SearchMatch};
 use crate::value::Packed;
 
 thread_local! {

@@ -27,7 +27,9 @@ pub(super) fn decode(source: &[u8], name: &str, vm: &VirtualMachine) -> PyResult
     match vm.call_method(&importer, "decode_source", (vm.ctx.new_bytes(source.to_vec()),)) {
         Ok(text) => Ok(text.try_downcast::<PyStr>(vm)?.to_string_lossy().into_owned()),
         // The compiler's error names the line.
-        Err(error) => Err(vm.compile_string_object_with_flags(source, name, FILE_INPUT, 0, -1, -1).err().unwrap_or(error)),
+        Err(error) => {
+            Err(vm.compile_string_object_with_flags(source, name, FILE_INPUT, 0, -1, -1).err().unwrap_or(error))
+        }
     }
 }
 
@@ -44,7 +46,8 @@ fn may_name_another_encoding(source: &[u8]) -> bool {
 /// RustPython has a mode that returns the last value, but it ignores docstrings,
 /// `__future__` imports and annotations, so only the last expression goes through it.
 pub(super) fn compile(text: &str, name: &str, vm: &VirtualMachine) -> PyResult<Vec<PyRef<PyCode>>> {
-    let piece = |source: &str, mode| vm.compile(source, mode, name).map_err(|error| error.into_pyexception(vm, Some(text)));
+    let piece =
+        |source: &str, mode| vm.compile(source, mode, name).map_err(|error| error.into_pyexception(vm, Some(text)));
     let Some((statements_end, expression)) = split(text) else {
         return Ok(vec![piece(text, Mode::Exec)?]);
     };

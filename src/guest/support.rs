@@ -69,8 +69,9 @@ fn is_shipped_package(name: PyUtf8StrRef, vm: &VirtualMachine) -> Option<bool> {
 }
 
 fn execute_shipped(name: PyUtf8StrRef, globals: PyDictRef, vm: &VirtualMachine) -> PyResult<()> {
-    let (name, source) =
-        shipped().find(|(shipped, _)| *shipped == name.as_str()).ok_or_else(|| vm.new_key_error(name.clone().into()))?;
+    let (name, source) = shipped()
+        .find(|(shipped, _)| *shipped == name.as_str())
+        .ok_or_else(|| vm.new_key_error(name.clone().into()))?;
     execute(name, source, globals, vm)
 }
 

@@ -12,8 +12,8 @@ use rustpython_vm::types::{Callable, Representable};
 use rustpython_vm::vm::thread::set_current_frame;
 use rustpython_vm::{Py, PyObjectRef, PyPayload, PyResult, VirtualMachine, pyclass};
 
-use super::class_flags::DebugFlag as _;
 use super::args::bind;
+use super::class_flags::DebugFlag as _;
 use super::errors::with_hint;
 use super::native::{Override, add_functions, function, functions};
 use super::run::{Halted, Run, halt, lock};
@@ -46,7 +46,7 @@ impl Threads {
 
 pub(super) fn adapt(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
     const FUNCTIONS: &[PyMethodDef] = functions![stack_size, start_new_thread as "start_new"];
-    ThreadBody::make_static_type();
+    let _ = ThreadBody::make_static_type();
     vm.state.stacksize.store(THREAD_STACK_BYTES);
     START_NEW.install(module, vm)?;
     START_JOINABLE.install(module, vm)?;
@@ -77,7 +77,8 @@ fn start(starter: &Override, mut args: FuncArgs, vm: &VirtualMachine) -> PyResul
     let earlier = run.threads.running.fetch_add(1, Ordering::SeqCst);
     let body = ThreadBody { function, place: Mutex::new(Some(Place(run))) };
     if earlier >= MOST_THREADS {
-        let hint = format!("At most {MOST_THREADS} threads can run at once. Use a ThreadPoolExecutor with fewer workers.");
+        let hint =
+            format!("At most {MOST_THREADS} threads can run at once. Use a ThreadPoolExecutor with fewer workers.");
         return Err(with_hint(vm.new_runtime_error("can't start new thread"), &hint, vm));
     }
     args.prepend_arg(body.into_pyobject(vm));

@@ -7,8 +7,8 @@ use rustpython_vm::function::FuncArgs;
 use rustpython_vm::types::{Callable, Representable};
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine, pyclass};
 
-use super::class_flags::DebugFlag as _;
 use super::args::fspath;
+use super::class_flags::DebugFlag as _;
 use super::run::{Run, ask, enforce};
 use crate::kernel::call::Call;
 use crate::value::{MAX_DEPTH, Packed, Value};
@@ -83,7 +83,8 @@ impl Converter<'_> {
             self.convert(&path)?
         } else {
             // A broken `__repr__` must not fail a script that has done its work.
-            let repr = object.repr(vm).unwrap_or_else(|_| vm.ctx.new_str(format!("<{} object>", object.class().name())));
+            let repr =
+                object.repr(vm).unwrap_or_else(|_| vm.ctx.new_str(format!("<{} object>", object.class().name())));
             Value::Repr(self.text(&repr)?)
         })
     }
@@ -161,7 +162,7 @@ pub(super) struct HostFunction {
 #[pyclass(with(Callable, Representable), flags(DISALLOW_INSTANTIATION))]
 impl HostFunction {
     pub fn object(name: &str, vm: &VirtualMachine) -> PyObjectRef {
-        Self::make_static_type();
+        let _ = Self::make_static_type();
         Self { name: name.to_owned() }.into_pyobject(vm)
     }
 

@@ -13,8 +13,8 @@ use serde_bytes::ByteBuf;
 
 use super::LAYERS;
 use super::mode::Mode;
-use crate::guest::class_flags::DebugFlag as _;
 use crate::guest::args::{PathArg, bind, require_fspath};
+use crate::guest::class_flags::DebugFlag as _;
 use crate::guest::errors::os_error;
 use crate::guest::run::{Run, ask, enforce, lock};
 use crate::kernel::call::{At, Call, Fd, Kind, Metadata, Opened, Target};
@@ -198,7 +198,7 @@ impl FileIO {
     #[pymethod]
     fn seekable(zelf: &Py<Self>, vm: &VirtualMachine) -> PyResult<bool> {
         let seekable = zelf.open_state(vm)?.1.seekable.unwrap_or_else(|| Self::tell(zelf, vm).is_ok());
-        lock(zelf: &Py<Self>.0).seekable = Some(seekable);
+        lock(&zelf.0).seekable = Some(seekable);
         Ok(seekable)
     }
 
@@ -262,7 +262,11 @@ impl FileIO {
     fn close(zelf: &Py<Self>, vm: &VirtualMachine) -> PyResult<()> {
         // Only a subclass can have anything to flush.
         let is_plain = zelf.class().is(Self::static_type());
-        let flushed = if is_plain || Self::closed(zelf) { Ok(()) } else { vm.call_method(zelf.as_object(), "flush", ()).map(drop) };
+        let flushed = if is_plain || Self::closed(zelf) {
+            Ok(())
+        } else {
+            vm.call_method(zelf.as_object(), "flush", ()).map(drop)
+        };
         zelf.release(vm).and(flushed)
     }
 

@@ -11,15 +11,15 @@ use rustpython_vm::{AsObject, Py, PyObjectRef, PyPayload, PyRef, PyResult, Virtu
 use serde_bytes::ByteBuf;
 
 use super::records::stat_result;
-use crate::guest::class_flags::DebugFlag as _;
 use crate::guest::args::{bind, path_like};
+use crate::guest::class_flags::DebugFlag as _;
 use crate::guest::native::{add_functions, functions};
 use crate::guest::run::{ask, lock};
 use crate::kernel::call::{self, At, Call, Fd, Kind, Metadata, Target};
 
 pub(super) fn fill(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
     const FUNCTIONS: &[PyMethodDef] = functions![listdir, scandir];
-    Scandir::make_static_type();
+    let _ = Scandir::make_static_type();
     module.set_attr("DirEntry", DirEntry::make_static_type(), vm)?;
     add_functions(module, FUNCTIONS, vm)
 }
@@ -70,7 +70,7 @@ struct Scandir {
 impl Scandir {
     #[pymethod]
     fn close(zelf: &Py<Self>) {
-        *lock(zelf: &Py<Self>.entries) = Vec::new().into_iter();
+        *lock(&zelf.entries) = Vec::new().into_iter();
     }
 
     #[pymethod]

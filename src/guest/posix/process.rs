@@ -17,7 +17,8 @@ const PID: u32 = 2;
 /// What a script sizes its thread pools by.
 const CPUS: u32 = 4;
 
-const NO_PIPES: &str = "Scripts have no pipes, terminals or special descriptors. Use io.BytesIO, queue.Queue or a file in /tmp.";
+const NO_PIPES: &str =
+    "Scripts have no pipes, terminals or special descriptors. Use io.BytesIO, queue.Queue or a file in /tmp.";
 const NO_CONTROL: &str = "Scripts cannot change their user, priority, root or session. Leave this call out.";
 
 /// Functions that only raise, with the hint that each gives.

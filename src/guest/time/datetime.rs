@@ -42,7 +42,9 @@ fn micros_now() -> i128 {
 fn micros_of(timestamp: &Arg<'_>, vm: &VirtualMachine) -> PyResult<i128> {
     match timestamp.object().downcast_ref::<PyFloat>().map(|time| time.to_f64()) {
         Some(seconds) if seconds.is_nan() => Err(vm.new_value_error("Invalid value NaN (not a number)")),
-        Some(seconds) => Ok(i128::from(seconds.trunc() as i64) * MICROS + (seconds.fract() * 1e6).round_ties_even() as i128),
+        Some(seconds) => {
+            Ok(i128::from(seconds.trunc() as i64) * MICROS + (seconds.fract() * 1e6).round_ties_even() as i128)
+        }
         None => Ok(i128::from(timestamp.int::<i64>()?) * MICROS),
     }
 }
@@ -55,7 +57,8 @@ fn whole_seconds(micros: i128) -> i64 {
 fn fields(seconds: i64, vm: &VirtualMachine) -> PyResult<Vec<PyObjectRef>> {
     let time = gmtime_from_timestamp(seconds)
         .ok_or_else(|| vm.new_overflow_error("timestamp out of range for platform time_t"))?;
-    let fields = [time.tm_year.saturating_add(1900), time.tm_mon + 1, time.tm_mday, time.tm_hour, time.tm_min, time.tm_sec];
+    let fields =
+        [time.tm_year.saturating_add(1900), time.tm_mon + 1, time.tm_mday, time.tm_hour, time.tm_min, time.tm_sec];
     Ok(fields.map(|field| vm.new_pyobj(field)).into())
 }
 

@@ -152,7 +152,8 @@ fn sleep(length: PyObjectRef, vm: &VirtualMachine) -> PyResult<()> {
     if seconds.is_nan() || seconds < 0.0 {
         return Err(vm.new_value_error("sleep length must be non-negative"));
     }
-    let length = Duration::try_from_secs_f64(seconds).map_err(|_| vm.new_overflow_error("sleep length is too large"))?;
+    let length =
+        Duration::try_from_secs_f64(seconds).map_err(|_| vm.new_overflow_error("sleep length is too large"))?;
     let run = Run::current();
     let started = Instant::now();
     vm.allow_threads(|| {

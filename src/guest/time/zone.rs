@@ -32,7 +32,11 @@ impl Zone {
 
     pub fn rule_at(&self, seconds: i64) -> Rule {
         let info = self.0.to_offset_info(nearest(seconds));
-        Rule { offset: info.offset().seconds().into(), is_dst: info.dst().is_dst(), name: info.abbreviation().to_owned() }
+        Rule {
+            offset: info.offset().seconds().into(),
+            is_dst: info.dst().is_dst(),
+            name: info.abbreviation().to_owned(),
+        }
     }
 
     /// The offset of a local time, given as if it were UTC, before and after any transition that it falls in.

@@ -33,10 +33,6 @@ fn ten_thousand_edits_are_saved_as_one_file() {
 #[test]
 fn the_stored_pack_of_format_1_still_opens() {
     let sample = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("samples/format-1/pack");
-    if !sample.exists() {
-        let (diff, blobs) = edit();
-        blobs.save(&diff, &sample).unwrap();
-    } // ONCE
     let loaded = BlobStore::load(&sample, &Diff::default(), nowhere()).unwrap();
     for contents in ["before\n", "after\n", ""] {
         assert_eq!(text(&loaded, contents).unwrap(), contents);

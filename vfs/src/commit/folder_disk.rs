@@ -255,18 +255,15 @@ fn copy_attributes(old: BorrowedFd<'_>, new: BorrowedFd<'_>) -> io::Result<()> {
     Ok(())
 }
 
-/// Calls a function that tells its size when given an empty buffer. `None` if there is nothing that may be read.
+/// Reads an attribute or the list of them. `None` if there is nothing that may be read.
 fn read_sized(read: impl Fn(&mut [u8]) -> Result<usize, Errno>) -> io::Result<Option<Vec<u8>>> {
-    let mut bytes = Vec::new();
-    let size = read(&mut []).and_then(|size| {
-        bytes.resize(size, 0);
-        if size == 0 { Ok(0) } else { read(&mut bytes) }
-    });
-    match size {
+    let read_up_to = |size| {
+        let mut bytes = vec![0; size];
+        read(&mut bytes).map(|len| bytes[..len].to_vec())
+    };
+    // Most are tiny, and Linux allows none above 64 KiB.
+    match read_up_to(512).or_else(|errno| if errno == Errno::RANGE { read_up_to(64 << 10) } else { Err(errno) }) {
         Err(errno) if errno == Errno::NODATA || NOT_ALLOWED.contains(&errno) => Ok(None),
-        size => {
-            bytes.truncate(size?);
-            Ok(Some(bytes))
-        }
+        bytes => Ok(Some(bytes?)),
     }
 }

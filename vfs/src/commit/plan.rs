@@ -160,8 +160,9 @@ impl Plan {
         };
 
         let steps = plan.steps();
+        let mut opened = Vec::new();
         for step in &steps {
-            check_removable(disk, step, found)?;
+            opened.extend(check_removable(disk, step, found)?);
         }
         let mut directories: BTreeSet<_> = steps.iter().map(|step| parent_of(&step.top().path)).collect();
         directories.insert(RelPath::root());
@@ -176,19 +177,19 @@ impl Plan {
                 }
             }
         }
+        plan.modes.extend(opened);
         plan.modes.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         Ok(plan)
     }
 
     /// The steps in the order of applying them. Deletions come first, since where case is ignored they free names.
     pub(super) fn steps(&self) -> Vec<Step<'_>> {
-        let in_place: HashSet<_> =
-            self.modes.iter().filter(|mode| mode.before.is_some()).map(|mode| &mode.path).collect();
+        let has_mode: HashSet<_> = self.modes.iter().map(|mode| &mode.path).collect();
         let all = self.diff.changes();
         let mut steps = Vec::new();
         let mut start = 0;
         while let Some(top) = all.get(start) {
-            if in_place.contains(&top.path) {
+            if top.kind() == ChangeKind::Metadata && has_mode.contains(&top.path) {
                 start += 1;
                 continue;
             }
@@ -211,9 +212,15 @@ fn owned(found: Option<Metadata>, path: &RelPath) -> Result<Metadata, CommitErro
 }
 
 /// A tree is renamed away whole and removed after the commit point, when it is too late to fail.
-fn check_removable(disk: &dyn Disk, step: &Step<'_>, found: &[Option<Metadata>]) -> Result<(), CommitError> {
+/// Returns the read-only directories in it, which must be opened.
+fn check_removable(
+    disk: &dyn Disk,
+    step: &Step<'_>,
+    found: &[Option<Metadata>],
+) -> Result<Vec<ModeChange>, CommitError> {
+    let mut opened = Vec::new();
     if !is_directory(&step.top().before) {
-        return Ok(());
+        return Ok(opened);
     }
     let mut members = step.members(BEFORE, &step.top().path).peekable();
     while let Some(Member { index, at, .. }) = members.next() {
@@ -222,10 +229,11 @@ fn check_removable(disk: &dyn Disk, step: &Step<'_>, found: &[Option<Metadata>])
         }
         let has_entries = members.peek().is_some_and(|next| next.at.starts_with(&at));
         if has_entries && !disk.may_change(&at).during("examine", &at)? {
-            owned(found[index], &at)?;
+            let mode = owned(found[index], &at)?.mode;
+            opened.push(ModeChange { path: at, kind: Kind::Directory, before: Some(mode), after: mode | OWNER_ACCESS });
         }
     }
-    Ok(())
+    Ok(opened)
 }
 
 /// A plan at work on a disk.

@@ -28,7 +28,7 @@ pub enum RecoveryOutcome {
 pub struct Recovery {
     /// What became of the commit.
     pub outcome: RecoveryOutcome,
-    /// The commit's tag; empty if its journal held no plan.
+    /// The commit's tag; empty for a foreign journal.
     pub tag: Vec<u8>,
     /// How many changes the commit had.
     pub changes: u64,
@@ -43,7 +43,7 @@ impl fmt::Display for Recovery {
         let changes = format!("{} change{}", self.changes, if self.changes == 1 { "" } else { "s" });
         match self.outcome {
             RecoveryOutcome::Foreign => f.write_str(FOREIGN)?,
-            RecoveryOutcome::RolledBack if self.changes == 0 => f.write_str("removed an empty commit journal")?,
+
             RecoveryOutcome::RolledBack => write!(f, "rolled back an interrupted commit of {changes}")?,
             RecoveryOutcome::Completed => write!(f, "completed an interrupted commit of {changes}")?,
         }
@@ -60,10 +60,10 @@ impl fmt::Display for Recovery {
 /// The caller holds the lock.
 pub(super) fn recover(disk: &dyn Disk, log: &dyn CommitLog) -> Result<Option<Recovery>, CommitError> {
     let Some(trace) = Journal(disk).read()? else { return Ok(None) };
-    settle(disk, log, &trace).map(Some).map_err(CommitError::interrupted)
+    settle(disk, log, &trace).map_err(CommitError::interrupted)
 }
 
-fn settle(disk: &dyn Disk, log: &dyn CommitLog, trace: &Trace) -> Result<Recovery, CommitError> {
+fn settle(disk: &dyn Disk, log: &dyn CommitLog, trace: &Trace) -> Result<Option<Recovery>, CommitError> {
     use RecoveryOutcome::{Completed, Foreign, RolledBack};
     let journal = Journal(disk);
     if !matches!(trace, Trace::Foreign) {
@@ -72,7 +72,7 @@ fn settle(disk: &dyn Disk, log: &dyn CommitLog, trace: &Trace) -> Result<Recover
     }
     let (outcome, plan, spared) = match trace {
         Trace::Foreign => (Foreign, None, Spared::default()),
-        Trace::Idle => (RolledBack, None, journal.remove(None).map(|()| Spared::default())?),
+        Trace::Idle => return journal.remove(None).map(|()| None),
         Trace::Staging(plan) => (RolledBack, Some(plan), Work::new(disk, plan).roll_back(None)?),
         Trace::Swapping(plan, stamps) => (RolledBack, Some(plan), Work::new(disk, plan).roll_back(Some(stamps))?),
         Trace::Landed(plan) => (Completed, Some(plan), Work::new(disk, plan).finish(log)?),
@@ -82,5 +82,5 @@ fn settle(disk: &dyn Disk, log: &dyn CommitLog, trace: &Trace) -> Result<Recover
     kept.dedup();
     set_aside.sort_unstable();
     let (tag, changes) = plan.map(|plan| (plan.tag.clone(), plan.diff.changes().len() as u64)).unwrap_or_default();
-    Ok(Recovery { outcome, tag, changes, kept, set_aside })
+    Ok(Some(Recovery { outcome, tag, changes, kept, set_aside }))
 }

@@ -7,7 +7,7 @@ use std::io;
 use rustix::io::Errno;
 
 use super::CommitLog;
-use super::check::{has_contents, is_directory};
+use super::check::{has_contents, is_directory, parent_of};
 use super::disk::SET_ID;
 use super::error::{ABSENT, CommitError, During, is_any, unless};
 use super::journal::Journal;
@@ -72,6 +72,11 @@ impl Work<'_> {
 
     fn take_back(&self, step: &Step<'_>, stamps: &[Stamp], spared: &mut Spared) -> io::Result<()> {
         let path = &step.top().path;
+        let parent = parent_of(path);
+        if self.disk.metadata(&parent)?.is_none_or(|found| found.kind != Kind::Directory) {
+            spared.kept.push(parent);
+            return Ok(());
+        }
         let staged = step.top().after.as_ref().map(|_| stamps[step.indices.start].inode);
         let under_side_name = self.disk.metadata(&step.new)?.map(|found| found.inode);
         let is_in_force = staged.is_some() && under_side_name != staged;

@@ -7,7 +7,7 @@ use rustix::io::Errno;
 use super::check::{has_contents, is_directory, matches, parent_of};
 use super::error::{ABSENT, CommitError, During, is_any, unless};
 use super::plan::{BEFORE, Member, Step, Work};
-use crate::{Kind, Metadata, RelPath, Timestamp};
+use crate::{Entry, Kind, Metadata, RelPath, Timestamp};
 
 /// The coarsest clock that a file system stamps files with, FAT's.
 const CLOCK_TICK_SECONDS: i64 = 2;
@@ -50,8 +50,9 @@ impl Work<'_> {
         let (directories, leaves): (Vec<_>, Vec<_>) =
             step.members(BEFORE, &step.old).partition(|member| member.entry.kind() == Kind::Directory);
         let flush_replica = || directories.iter().try_for_each(|directory| self.disk.flush(&directory.at));
-        for Member { change, entry, at, .. } in &directories {
-            self.disk.create(at, entry, Some(&change.path))?;
+        for Member { change, at, .. } in &directories {
+            let mode = self.disk.metadata(&change.path)?.ok_or(Errno::NOENT)?.mode;
+            self.disk.create(at, &Entry::Directory { mode }, Some(&change.path))?;
         }
         flush_replica()?;
         self.disk.flush(&parent_of(&step.old))?;

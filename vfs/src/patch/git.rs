@@ -8,67 +8,76 @@ use sha1::{Digest, Sha1};
 
 use super::hunks::Hunks;
 use super::section::{Contents, Pair, Side};
-use crate::{BlobError, BlobStore, Entry, RelPath};
+use super::text::{escaped, is_readable};
+use crate::{BlobError, BlobStore, Entry, Escaped, RelPath};
 
 pub(super) fn write_pair(pair: Pair<'_>, blobs: &BlobStore, out: &mut dyn Write) -> Result<(), BlobError> {
-    let mut text = Vec::new();
-    let mut line =
-        |start: &str, rest: &[u8]| [start.as_bytes(), rest, b"\n"].iter().for_each(|part| text.extend(*part));
-    for header in pair.header(quoted) {
-        line(&header, b"");
+    let contents = pair.contents(blobs)?;
+    let mut head = pair.header(quoted);
+    let ids = object_ids(pair, &contents, blobs)?;
+    if let Some([old, new]) = &ids {
+        let same_mode = pair.old.map(Side::git_mode).filter(|&mode| pair.new.map(Side::git_mode) == Some(mode));
+        head.push(format!("index {old}..{new}{}", same_mode.map_or_else(String::new, |mode| format!(" {mode:o}"))));
     }
 
-    let contents = pair.contents(blobs)?;
-    let ids = match &contents {
-        Contents::Loaded(old, new) => Some(
-            [(pair.old, old), (pair.new, new)]
-                .map(|(side, bytes)| side.map_or_else(ObjectId::absent, |_| ObjectId::of(bytes))),
-        ),
-        Contents::TooLarge => {
+    let [from, to] = pair.labels(quoted);
+    let (mut comment, mut hunk_text, mut is_binary) = (String::new(), Vec::new(), false);
+    match &contents {
+        Contents::Same => {}
+        Contents::Loaded(old, new) if old == new => {}
+        Contents::Loaded(old, new) if is_readable(old) && is_readable(new) => {
+            let hunks = Hunks::between(old, new);
+            hunks.emit(|_, marker, text| {
+                is_binary |= could_deceive(text);
+                hunk_text.extend([marker.as_bytes(), text, b"\n"].into_iter().flatten());
+            });
+            if is_binary {
+                // A patch is read in pagers too. Git gets the exact bytes encoded, and the reader gets them escaped.
+                hunk_text.clear();
+                comment = format!("# escaped, then encoded for git: {}\n", pair.paths().1);
+                hunks.emit(|_, marker, text| comment.extend(["# ", &escaped(marker, text), "\n"]));
+            } else {
+                // The tab tells where a name with spaces ends.
+                let label =
+                    |marker, name: &str| format!("{marker} {name}{}", if name.contains(' ') { "\t" } else { "" });
+                head.extend([label("---", &from), label("+++", &to)]);
+            }
+        }
+        _ if ids.is_some() => is_binary = true,
+        // Git refuses this form, as it should: there is nothing to apply.
+        _ => head.push(format!("Binary files {from} and {to} differ")),
+    }
+    head.extend(is_binary.then(|| "GIT binary patch".to_owned()));
+    let parts = [comment.into_bytes(), (head.join("\n") + "\n").into_bytes(), hunk_text];
+    parts.iter().try_for_each(|part| out.write_all(part)).map_err(BlobError::Write)?;
+    if is_binary {
+        write_literal(pair.new, blobs, out)?;
+        write_literal(pair.old, blobs, out)?;
+    }
+    Ok(())
+}
+
+/// Tabs, page breaks, soft hyphens, byte-order marks, CRLF and other encodings are ordinary in text, and hide none.
+fn could_deceive(line: &[u8]) -> bool {
+    let is_deceptive = |c| Escaped::is_deceptive(c) && !matches!(c, '\t' | '\x0c' | '\u{ad}' | '\u{feff}');
+    line.strip_suffix(b"\r").unwrap_or(line).utf8_chunks().any(|chunk| chunk.valid().contains(is_deceptive))
+}
+
+/// Git's names for the two sides, where it needs them and they can be had.
+fn object_ids(pair: Pair<'_>, contents: &Contents, blobs: &BlobStore) -> Result<Option<[String; 2]>, BlobError> {
+    let id = |side: Option<Side<'_>>, bytes: &[u8]| side.map_or_else(ObjectId::absent, |_| ObjectId::of(bytes));
+    Ok(match (contents, pair.old.map(|side| side.entry)) {
+        (Contents::Loaded(old, new), _) => Some([id(pair.old, old), id(pair.new, new)]),
+        (Contents::TooLarge, _) => {
             match streamed_id(pair.old, blobs).and_then(|old| Ok([old, streamed_id(pair.new, blobs)?])) {
                 Err(BlobError::Changed(_)) => None,
                 ids => Some(ids?),
             }
         }
         // Without the mode on an index line, git would not see that a symlink leaves its old path.
-        Contents::Same => match pair.old.map(|side| side.entry) {
-            Some(Entry::Symlink { target }) => Some([ObjectId::of(target), ObjectId::of(target)]),
-            _ => None,
-        },
-        Contents::Unavailable => None,
-    };
-    if let Some([old, new]) = &ids {
-        let same_mode = pair.old.map(Side::git_mode).filter(|&mode| pair.new.map(Side::git_mode) == Some(mode));
-        line(
-            &format!("index {old}..{new}"),
-            same_mode.map_or_else(String::new, |mode| format!(" {mode:o}")).as_bytes(),
-        );
-    }
-
-    let [from, to] = pair.labels(quoted);
-    let mut is_binary = false;
-    match &contents {
-        Contents::Same => {}
-        Contents::Loaded(old, new) if old == new => {}
-        Contents::Loaded(old, new) if memchr::memchr(0, old).or(memchr::memchr(0, new)).is_none() => {
-            for (marker, label) in [("--- ", from), ("+++ ", to)] {
-                // The tab tells where a name with spaces ends.
-                line(marker, format!("{label}{}", if label.contains(' ') { "\t" } else { "" }).as_bytes());
-            }
-            Hunks::between(old, new).emit(|_, marker, rest| line(marker, rest));
-        }
-        _ if ids.is_some() => is_binary = true,
-        // Git refuses this form, as it should: there is nothing to apply.
-        _ => line(&format!("Binary files {from} and {to} differ"), b""),
-    }
-    out.write_all(&text).map_err(BlobError::Write)?;
-
-    if is_binary {
-        out.write_all(b"GIT binary patch\n").map_err(BlobError::Write)?;
-        write_literal(pair.new, blobs, out)?;
-        write_literal(pair.old, blobs, out)?;
-    }
-    Ok(())
+        (Contents::Same, Some(Entry::Symlink { target })) => Some([ObjectId::of(target), ObjectId::of(target)]),
+        (Contents::Same | Contents::Unavailable, _) => None,
+    })
 }
 
 /// A path as git writes it: in C quotes unless it is plain ASCII.

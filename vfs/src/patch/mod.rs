@@ -6,13 +6,14 @@ mod hunks;
 mod section;
 #[cfg(test)]
 mod tests;
+mod text;
 
-use std::fmt::Write as _;
 use std::io::Write;
 
 use self::hunks::Hunks;
 use self::section::{Contents, Pair, Section, sections};
-use crate::{BlobError, BlobStore, ChangeKind, Diff, Escaped, Kind, RelPath};
+use self::text::{escaped, is_readable};
+use crate::{BlobError, BlobStore, ChangeKind, Diff, Kind, RelPath};
 
 /// A diff in git's format. It is worked out on demand, one file at a time, and is the same on every machine.
 #[derive(Clone, Copy, Debug)]
@@ -77,7 +78,7 @@ impl<'a> Patch<'a> {
         Self { diff, blobs }
     }
 
-    /// Streams the patch for `git apply`. It holds the files' own bytes, so it is not safe for a terminal.
+    /// Streams the patch for `git apply`. Lines that could steer a terminal come escaped in a comment, then encoded.
     ///
     /// What git cannot express is told in lines that start with `#`, which git skips.
     pub fn write_to(&self, out: &mut dyn Write) -> Result<(), BlobError> {
@@ -154,10 +155,11 @@ fn show_pair(pair: Pair<'_>, blobs: &BlobStore, lines: &mut Vec<PatchLine>) -> R
             lines.extend(
                 [format!("--- {from}"), format!("+++ {to}")].map(|text| PatchLine { role: LineRole::Header, text }),
             );
+            // A link's text hardly ever ends in a newline, so saying so is noise.
             let is_symlink = pair.old.or(pair.new).is_some_and(|side| side.entry.kind() == Kind::Symlink);
+            let newlines_matter = !is_symlink || old.ends_with(b"\n") || new.ends_with(b"\n");
             Hunks::between(&old, &new).emit(|role, marker, text| {
-                // A link's text hardly ever ends in a newline, so saying so is noise.
-                if !(is_symlink && role == LineRole::Note && !old.ends_with(b"\n") && !new.ends_with(b"\n")) {
+                if newlines_matter || role != LineRole::Note {
                     lines.push(PatchLine { role, text: escaped(marker, text) });
                 }
             });
@@ -170,26 +172,4 @@ fn show_pair(pair: Pair<'_>, blobs: &BlobStore, lines: &mut Vec<PatchLine>) -> R
     let (before, after) = pair.sizes();
     lines.push(PatchLine { role: LineRole::Note, text: format!("# {summary}: {before} -> {after} bytes") });
     Ok(())
-}
-
-/// One NUL makes a file binary to git, but must not be enough to hide a script from its reviewer.
-fn is_readable(contents: &[u8]) -> bool {
-    if memchr::memchr(0, contents).is_none() {
-        return true;
-    }
-    let unprintable = |chunk: std::str::Utf8Chunk<'_>| {
-        let is_control = |byte: &u8| byte.is_ascii_control() && !byte.is_ascii_whitespace();
-        chunk.invalid().len() + chunk.valid().bytes().filter(is_control).count()
-    };
-    contents.utf8_chunks().map(unprintable).sum::<usize>() <= contents.len() / 10
-}
-
-fn escaped(marker: &str, text: &[u8]) -> String {
-    let mut line = String::with_capacity(marker.len() + text.len());
-    line.push_str(marker);
-    for (index, part) in text.split(|&byte| byte == b'\t').enumerate() {
-        let tab = if index == 0 { "" } else { "\t" };
-        write!(line, "{tab}{}", Escaped(part)).expect("a String takes any text");
-    }
-    line
 }

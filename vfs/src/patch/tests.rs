@@ -62,7 +62,7 @@ fn any_tracked_item() -> impl Strategy<Value = Item> {
     ];
     prop_oneof![
         4 => (prop::sample::select(&[0o644, 0o755, 0o600][..]), contents).prop_map(|(mode, data)| Item::File(mode, data)),
-        1 => prop::sample::select(&["a", "no where", "same\n"][..]).prop_map(symlink),
+        1 => prop::sample::select(&["c", "no where", "same\n"][..]).prop_map(symlink),
     ]
 }
 
@@ -151,6 +151,18 @@ fn nothing_in_a_name_or_a_file_can_steer_the_terminal() {
         (LineRole::Note, r"\ No newline at end of file"),
     ];
     assert_eq!(lines.iter().map(|line| (line.role, line.text.as_str())).collect::<Vec<_>>(), expected);
+
+    let exact = String::from_utf8(bytes(&old, &new)).unwrap();
+    assert!(!exact.contains(|c| crate::Escaped::is_deceptive(c) && !matches!(c, '\t' | '\n')), "{exact:?}");
+    assert!(expected[3..].iter().all(|(_, text)| exact.contains(&format!("\n# {text}\n"))), "{exact}");
+    assert_git_applies(&old, &new);
+}
+
+#[test]
+fn a_file_with_a_byte_order_mark_and_crlf_stays_a_text_patch() {
+    let (old, new) = (tree([("a", file("\u{feff}x\r\ny\r\n"))]), tree([("a", file("\u{feff}x\r\nz\r\n"))]));
+    assert!(bytes(&old, &new).ends_with("@@ -1,2 +1,2 @@\n \u{feff}x\r\n-y\r\n+z\r\n".as_bytes()));
+    assert_git_applies(&old, &new);
 }
 
 #[test]
@@ -159,6 +171,11 @@ fn a_nul_does_not_hide_a_script_but_binary_data_is_summed_up() {
     let lines = shown(&Tree::new(), &new);
     assert_eq!(lines[2], "# binary contents: 0 -> 8 bytes");
     assert_eq!(lines[lines.len() - 2..], ["+run something", r"+#\x00"]);
+
+    // Here the NUL lies outside the hunk.
+    let version = |last| tree([("a", file(format!("\0 and a long first line\n1\n2\n3\n4\n{last}\n")))]);
+    assert_git_applies(&version("old"), &version("new"));
+    assert_git_applies(&Tree::new(), &new);
 }
 
 #[test]

@@ -6,8 +6,8 @@ use std::io;
 use super::faulty::Faulty;
 use super::simulated::{Quirks, Simulated};
 use super::{Landings, commit, commit_on, every_change};
-use crate::commit::journal::{Journal, Trace};
-use crate::testing::{Scratch, Tree, diff, file, path, symlink, tree};
+
+use crate::testing::{Item, Scratch, Tree, diff, file, symlink, tree};
 use crate::{Commit, CommitError, CommitLog, FolderLock, RecoveryOutcome, recover};
 
 /// A folder whose commit died just before its commit point, with all changes in place.
@@ -45,7 +45,7 @@ fn anything_else_under_the_journals_name_is_left_alone() {
         (".draftrun-commit", file("a file")),
         (".draftrun-commit", symlink(outside.at(".draftrun-commit").to_str().unwrap())),
         (".draftrun-commit/plan", symlink(outside.at(".draftrun-commit/plan").to_str().unwrap())),
-        (".draftrun-commit/plan", crate::testing::Item::Fifo(0o600)),
+        (".draftrun-commit/plan", Item::Fifo(0o600)),
         (".draftrun-commit/plan", file("")),
         (".draftrun-commit/notes.txt", file("someone's")),
     ] {
@@ -104,23 +104,37 @@ fn a_landing_that_cannot_be_recorded_is_told_again_by_recovery() {
     assert_eq!((scratch.tree(), log.0.lock().unwrap().clone()), (new, vec![b"id".to_vec()]));
 }
 
-/// The samples are of `every_change` on the simulated disk, whose inode numbers are the same each time.
-/// Never regenerate them: every release must recover from what any earlier one wrote.
+/// A commit that had made all its changes, as format 1 describes it. The simulated disk numbers inodes in the
+/// order of their paths, so the stored seal and stamps fit.
+fn stored_crash(plan_name: &str) -> Simulated {
+    let sample = |name| file(fs::read(format!("{}/samples/format-1/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap());
+    let left_behind = [
+        (format!(".draftrun-commit/{plan_name}"), sample("plan")),
+        (".draftrun-commit/staged".to_owned(), sample("staged")),
+        (".draftrun-commit-0123456789abcdef-1-old".to_owned(), file("deleted")),
+        ("locked/.draftrun-commit-0123456789abcdef-4-new".to_owned(), file("old")),
+    ];
+    let mut found = stored_trees().1;
+    found.extend(tree(left_behind));
+    Simulated::new(&found, Quirks::default())
+}
+
+fn stored_trees() -> (Tree, Tree) {
+    let locked = ("locked", Item::Directory(0o555));
+    let old = tree([locked.clone(), ("locked/edited", file("old")), ("deleted", file("deleted"))]);
+    let new = [("created", symlink("nowhere")), ("fresh/pipe", Item::Fifo(0o600)), ("locked/edited", file("new"))];
+    (old, tree(new.into_iter().chain([locked])))
+}
+
+/// Never regenerate the samples: every release must recover from what any earlier one wrote.
 #[test]
-fn the_stored_journal_of_format_1_still_rolls_back() {
-    let (old, new) = every_change();
-    let attempts = (0..).map(|step| {
-        let disk = Simulated::new(&old, Quirks::default());
-        commit_on(&Faulty::dying_after(&disk, step), &(), &old, &new).unwrap_err();
-        disk
-    });
-    let disk =
-        attempts.into_iter().find(|disk| disk.tree().get(&path("to-file")) == new.get(&path("to-file"))).unwrap();
-    let _ = (Journal(&disk), Trace::Idle);
-    if let Ok(out) = std::env::var("SAMPLE_OUT") {
-        for (path, item) in disk.tree() {
-            println!("{path} {:?} {:?}", crate::Base::metadata(&disk, &path).unwrap().unwrap().inode, item.parts().0);
-            let _ = &out;
-        }
+fn the_stored_journal_of_format_1_still_recovers() {
+    let (old, new) = stored_trees();
+    for (name, outcome, expected) in
+        [("plan", RecoveryOutcome::RolledBack, old), ("landed", RecoveryOutcome::Completed, new)]
+    {
+        let disk = stored_crash(name);
+        let recovery = crate::commit::recovery::recover(&disk, &()).unwrap().unwrap();
+        assert_eq!((recovery.outcome, recovery.tag.as_slice(), disk.tree()), (outcome, b"sample".as_slice(), expected));
     }
 }

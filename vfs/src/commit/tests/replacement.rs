@@ -16,7 +16,7 @@ fn stat(scratch: &Scratch, path: &str) -> fs::Metadata {
 }
 
 fn attribute(scratch: &Scratch, path: &str, name: &str) -> Option<Vec<u8>> {
-    let mut value = [0; 256];
+    let mut value = [0; 4096];
     getxattr(scratch.at(path), name, &mut value).ok().map(|len| value[..len].to_vec())
 }
 
@@ -54,9 +54,16 @@ fn an_edited_file_keeps_its_mode_owner_and_extended_attributes() {
     let scratch = Scratch::new(&tree([("a", file("old"))]));
     // Only root may give a file away, and not every file system has attributes.
     let _ = setxattr(scratch.at("a"), "user.origin", b"kept", XattrFlags::empty());
+    let _ = setxattr(scratch.at("a"), "user.large", &[7; 2000], XattrFlags::empty());
     let _ = std::os::unix::fs::chown(scratch.at("a"), Some(1234), Some(5678));
     chmod(&scratch.at("a"), 0o440);
-    let properties = || (stat(&scratch, "a").uid(), stat(&scratch, "a").gid(), attribute(&scratch, "a", "user.origin"));
+    let properties = || {
+        (
+            stat(&scratch, "a").uid(),
+            stat(&scratch, "a").gid(),
+            ["user.origin", "user.large"].map(|name| attribute(&scratch, "a", name)),
+        )
+    };
     let before = properties();
     commit(&scratch, &old, &new).unwrap();
     assert_eq!((scratch.tree(), properties()), (new, before));

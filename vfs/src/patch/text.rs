@@ -1,0 +1,28 @@
+//! Which contents count as text, and how their lines are made safe to print.
+
+use std::fmt::Write;
+
+use crate::Escaped;
+
+/// One NUL makes a file binary to git, but must not be enough to hide a script from its reviewer.
+pub(super) fn is_readable(contents: &[u8]) -> bool {
+    if memchr::memchr(0, contents).is_none() {
+        return true;
+    }
+    let unprintable = |chunk: std::str::Utf8Chunk<'_>| {
+        let is_control = |byte: &u8| byte.is_ascii_control() && !byte.is_ascii_whitespace();
+        chunk.invalid().len() + chunk.valid().bytes().filter(is_control).count()
+    };
+    contents.utf8_chunks().map(unprintable).sum::<usize>() <= contents.len() / 10
+}
+
+/// A line after its marker, with everything but tabs escaped that a terminal would obey.
+pub(super) fn escaped(marker: &str, text: &[u8]) -> String {
+    let mut line = String::with_capacity(marker.len() + text.len());
+    line.push_str(marker);
+    for (index, part) in text.split(|&byte| byte == b'\t').enumerate() {
+        let tab = if index == 0 { "" } else { "\t" };
+        write!(line, "{tab}{}", Escaped(part)).expect("a String takes any text");
+    }
+    line
+}

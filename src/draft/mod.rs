@@ -17,16 +17,16 @@ mod view;
 use std::sync::Arc;
 
 use draftrun_policy::{ConfigDigest, Judgement, Policy};
-use draftrun_vfs::{Base, BlobStore, Diff, ReadSet, RelPath};
+use draftrun_vfs::{Base, BlobError, BlobStore, Diff, ReadSet, RelPath};
 use serde_bytes::ByteBuf;
 
 pub use decision::{Approved, Decision, Denied, Pending};
 pub(crate) use findings::{Findings, PlannedGate};
-pub use results::{CheckResult, CheckStatus, GateResult, GateVerdict, TestCounts};
 pub use json::DraftSummary;
 pub use patch::FileStat;
 pub(crate) use record::{Body, Header, ID_DIGITS, Record, is_id, random_id};
 use record::{Lineage, Step};
+pub use results::{CheckResult, CheckStatus, GateResult, GateVerdict, TestCounts};
 use standing::Assessment;
 pub use standing::{Approval, State};
 pub(crate) use standing::{Outcome, Standing};
@@ -119,7 +119,25 @@ impl Draft {
     /// Refuses a draft whose run failed or was refused something, since a later step would hide that.
     pub(crate) fn ensure_stackable(&self) -> Result<(), Error> {
         self.ensure_open("stack onto")?;
-        if judge::failure(self.report()).is_some() || !self.denials().is_empty() { Err(self.denial()) } else { Ok(()) }
+        if judge::failure(self.report()).is_some() || !self.denials().is_empty() {
+            return Err(self.denial());
+        }
+        self.ensure_fresh()
+    }
+
+    pub(crate) fn ensure_fresh(&self) -> Result<(), Error> {
+        let paths = draftrun_vfs::stale_paths(&*self.base(), self.diff(), self.read_set());
+        if paths.is_empty() { Ok(()) } else { Err(stale(self.id(), &paths)) }
+    }
+
+    /// Names the stored file, if the fault lies there.
+    pub(crate) fn blob_error(&self, error: BlobError) -> Error {
+        match (&self.record.pack, error) {
+            (Some(pack), error @ BlobError::Corrupt(_)) => {
+                Error::Damaged { path: pack.clone(), problem: error.to_string() }
+            }
+            (_, error) => error.into(),
+        }
     }
 
     pub(crate) fn record(&self) -> &Record {

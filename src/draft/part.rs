@@ -10,7 +10,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde_bytes::ByteBuf;
 
 use super::record::{Lineage, Whole};
-use super::{Body, Draft, Header, Record, Standing, host_path, judge, stale};
+use super::{Body, Draft, Header, Record, Standing, host_path, judge};
 use crate::Error;
 
 impl Draft {
@@ -80,9 +80,9 @@ impl Draft {
     }
 
     fn derive(&self, header: Header, body: Body, whole: Option<Self>) -> Result<Self, Error> {
-        let Record { tree, policy, blobs, .. } = self.record();
+        let Record { tree, policy, blobs, pack, .. } = self.record();
         let mut record = Record::new(Arc::clone(tree), header, body, Arc::clone(policy), blobs.clone())?;
-        record.whole = whole;
+        (record.pack, record.whole) = (pack.clone(), whole);
         let draft = Self::assemble(Arc::new(record), Standing::default());
         Ok(match self.findings() {
             Some(findings) => draft.with_findings(findings.voided()),
@@ -111,10 +111,8 @@ impl Draft {
             }
             Ok((path.clone(), seen))
         };
-        self.read_set().iter().map(rebase).collect::<Result<_, Error>>().map_err(|error| {
-            let paths = draftrun_vfs::stale_paths(&*base, self.diff(), self.read_set());
-            if paths.is_empty() { error } else { stale(self.id(), &paths) }
-        })
+        let rebased = self.read_set().iter().map(rebase).collect::<Result<_, Error>>();
+        rebased.or_else(|error| self.ensure_fresh().and(Err(error)))
     }
 
     fn observe(&self, entry: Option<&Entry>, seen: &Observation) -> Result<Observation, Error> {
@@ -127,7 +125,7 @@ impl Draft {
             Some(&Entry::File { size, blob, .. }) => {
                 now.size = seen.size.and(Some(size));
                 if !seen.blocks.is_empty() {
-                    let contents = self.blobs().get(blob)?;
+                    let contents = self.blobs().get(blob).map_err(|error| self.blob_error(error))?;
                     now.blocks = (0..).zip(contents.chunks(BLOCK_BYTES as usize).map(BlobId::of)).collect();
                 }
             }

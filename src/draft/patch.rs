@@ -34,14 +34,15 @@ impl Draft {
     ///
     /// # Errors
     ///
-    /// [`Error::Blob`] if stored contents are missing or corrupt.
+    /// [`Error::Damaged`] if stored contents are corrupt, and [`Error::Blob`] if they were too large to store and
+    /// the folder no longer has them.
     pub fn patch(&self) -> Result<String, Error> {
         self.patch_lines().try_fold(String::new(), |text, line| Ok(text + &line?.text + "\n"))
     }
 
     /// The lines of [`Draft::patch`] with their roles, for colouring. Each file is compared only when it is reached.
     pub fn patch_lines(&self) -> impl Iterator<Item = Result<PatchLine, Error>> {
-        Patch::new(self.diff(), self.blobs()).lines().map(|line| Ok(line?))
+        Patch::new(self.diff(), self.blobs()).lines().map(|line| line.map_err(|error| self.blob_error(error)))
     }
 
     /// The exact patch, for `git apply`.
@@ -50,7 +51,7 @@ impl Draft {
     ///
     /// As for [`Draft::patch`].
     pub fn patch_bytes(&self) -> Result<Vec<u8>, Error> {
-        Ok(Patch::new(self.diff(), self.blobs()).to_bytes()?)
+        Patch::new(self.diff(), self.blobs()).to_bytes().map_err(|error| self.blob_error(error))
     }
 
     /// The lines added and removed in each file of the patch.
@@ -59,7 +60,8 @@ impl Draft {
     ///
     /// As for [`Draft::patch`].
     pub fn file_stats(&self) -> Result<Vec<FileStat>, Error> {
-        let stats = Patch::new(self.diff(), self.blobs()).stats()?.into_iter().map(|stat| FileStat {
+        let stats = Patch::new(self.diff(), self.blobs()).stats().map_err(|error| self.blob_error(error))?;
+        let stats = stats.into_iter().map(|stat| FileStat {
             path: host_path(&stat.path).to_owned(),
             renamed_from: stat.renamed_from.map(|path| host_path(&path).to_owned()),
             kind: stat.kind,

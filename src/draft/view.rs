@@ -206,7 +206,7 @@ impl Draft {
     ///
     /// # Errors
     ///
-    /// [`Error::Io`] if `path` is no regular file or leads out of the folder, and [`Error::Blob`].
+    /// [`Error::Io`] if `path` is no regular file or leads out of the folder, and as for [`Draft::patch`].
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Option<Vec<u8>>, Error> {
         let (path, base) = (path.as_ref(), self.base());
         match find(&*base, self.diff(), path).map_err(Error::io("read", path))? {
@@ -216,7 +216,7 @@ impl Draft {
                 // No store keeps a file that was only moved, and a commit takes it from its old place.
                 Err(error) => match read_file(&*base, &found) {
                     Ok(contents) if BlobId::of(&contents) == blob => Ok(Some(contents)),
-                    _ => Err(error.into()),
+                    _ => Err(self.blob_error(error)),
                 },
             },
             _ => Ok(None),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use draftrun_policy::Verdict;
 
 use super::{Collected, DraftList, Workspace};
-use crate::draft::{Findings, Outcome, Time, is_id, stale};
+use crate::draft::{Findings, Outcome, Time, is_id};
 use crate::{Approval, Draft, DraftSummary, Error};
 
 impl Workspace {
@@ -120,12 +120,21 @@ impl Workspace {
         })
     }
 
+    /// Checks, as a commit would, that nothing the draft depends on has changed. Use it before asking for a review.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Stale`], and [`Error::Config`] for a draft of another workspace.
+    pub fn ensure_fresh(&self, draft: &Draft) -> Result<(), Error> {
+        self.ensure_own(draft)?;
+        self.settle()?;
+        draft.ensure_fresh()
+    }
+
     /// Whether a script may run on top of `draft`.
     pub(crate) fn check_stackable(&self, draft: &Draft) -> Result<(), Error> {
-        let base = self.base()?;
-        self.current(draft)?.ensure_stackable()?;
-        let paths = draftrun_vfs::stale_paths(&*base, draft.diff(), draft.read_set());
-        if paths.is_empty() { Ok(()) } else { Err(stale(draft.id(), &paths)) }
+        self.settle()?;
+        self.current(draft)?.ensure_stackable()
     }
 
     fn update(&self, draft: &Draft, change: impl FnOnce(Draft) -> Result<Draft, Error>) -> Result<Draft, Error> {

@@ -10,7 +10,9 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use draftrun_vfs::{BlobStore, Commit, CommitError, CommitLog, Diff, Entry, Folder, FolderLock, RecoveryOutcome};
+use draftrun_vfs::{
+    BlobError, BlobStore, Commit, CommitError, CommitLog, Diff, Entry, Folder, FolderLock, RecoveryOutcome,
+};
 use tempfile::NamedTempFile;
 
 use super::{Locked, Store, Transition, commit_error, format, sweep};
@@ -173,7 +175,8 @@ impl<'a> Staged<'a> {
 
 fn save_contents(directory: &Path, draft: &Draft) -> Result<(), Error> {
     if has_contents(draft.diff()) {
-        draft.blobs().save(draft.diff(), &directory.join(pack_name(draft.header())))?;
+        let pack = directory.join(pack_name(draft.header()));
+        draft.blobs().save(draft.diff(), &pack).map_err(|error| draft.blob_error(error))?;
     }
     Ok(())
 }
@@ -218,7 +221,13 @@ impl DiskStore {
         if !has_contents(diff) {
             return Ok(BlobStore::default());
         }
-        Ok(BlobStore::load(&self.directory()?.join(pack_name(header)), diff, self.tree.base())?)
+        BlobStore::load(&self.directory()?.join(pack_name(header)), diff, self.tree.base()).map_err(|error| match error
+        {
+            BlobError::Pack { path, source } if source.kind() == io::ErrorKind::InvalidData => {
+                format::damaged(&path, "its header or index is wrong")
+            }
+            error => error.into(),
+        })
     }
 
     fn settled(&self, recovery: &draftrun_vfs::Recovery) -> Recovery {
@@ -284,6 +293,7 @@ impl Store for DiskStore {
         }
         let mut record = Record::new(Arc::clone(&self.tree), header, body, Arc::new(policy), blobs?)
             .map_err(|error| format::damaged(&path, error))?;
+        record.pack = Some(directory.join(pack_name(&record.header)));
         record.was_stored = true.into();
         Ok(Some(Draft::assemble(Arc::new(record), standing)))
     }
@@ -366,8 +376,7 @@ impl Locked for LockedDisk<'_> {
         if let Err(error) = self.stage(&mut staged, transition) {
             staged.discard();
             // Contents that are read from the folder fail to save once it has changed.
-            let paths = draftrun_vfs::stale_paths(&*draft.base(), draft.diff(), draft.read_set());
-            return Err(if paths.is_empty() { error } else { crate::draft::stale(draft.id(), &paths) });
+            return draft.ensure_fresh().and(Err(error));
         }
         let (tag, pack) = (staged.tag(draft.id()), directory.join(pack_name(draft.header())));
         let mut report = |step: draftrun_vfs::Progress| progress(step.into());
@@ -381,7 +390,7 @@ impl Locked for LockedDisk<'_> {
         if !matches!(result, Ok(()) | Err(CommitError::Interrupted(_) | CommitError::Unrecorded(_))) {
             staged.discard();
         }
-        result.map_err(|error| commit_error(draft.id(), error))
+        result.map_err(|error| commit_error(draft, error))
     }
 
     fn collect(&mut self, cutoff: Time) -> Result<Collected, Error> {

@@ -72,7 +72,7 @@ impl Locked for LockedMemory<'_> {
         let mut tree = MemoryTree::clone(&shared.read().unwrap_or_else(PoisonError::into_inner));
         let mut report = |step: draftrun_vfs::Progress| progress(step.into());
         tree.commit(Commit::new(draft.diff(), draft.blobs()).reads(draft.read_set()).progress(&mut report))
-            .map_err(|error| commit_error(draft.id(), error))?;
+            .map_err(|error| commit_error(draft, error))?;
         let mut drafts = self.store.drafts();
         *shared.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(tree);
         drafts.extend(rest.iter().chain([draft]).map(|draft| (draft.id().to_owned(), draft.clone())));

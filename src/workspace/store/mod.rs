@@ -70,10 +70,10 @@ fn last_activity(header: &Header, standing: &Standing) -> Time {
     standing.updated.map_or(header.created, |updated| updated.max(header.created))
 }
 
-fn commit_error(id: &str, error: draftrun_vfs::CommitError) -> Error {
+fn commit_error(draft: &Draft, error: draftrun_vfs::CommitError) -> Error {
     match error {
-        draftrun_vfs::CommitError::Stale(paths) => crate::draft::stale(id, &paths),
-        draftrun_vfs::CommitError::Blob(error) => error.into(),
+        draftrun_vfs::CommitError::Stale(paths) => crate::draft::stale(draft.id(), &paths),
+        draftrun_vfs::CommitError::Blob(error) => draft.blob_error(error),
         error => Error::Commit(error.to_string()),
     }
 }

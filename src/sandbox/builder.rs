@@ -13,7 +13,7 @@ use serde_bytes::ByteBuf;
 
 use super::script::check_identifier;
 use super::{Config, Mount, Sandbox, Settings, absolute, shields};
-use crate::{Engine, Error, Function};
+use crate::{Engine, Error, Function, Reviewers};
 
 /// Collects the settings of a [`Sandbox`]. A bad one is reported by [`build`](Self::build).
 #[derive(Clone, Debug)]
@@ -31,6 +31,7 @@ pub struct SandboxBuilder {
     time_zone: Option<String>,
     functions: Vec<Function>,
     protected: Vec<PathBuf>,
+    reviewers: Reviewers,
 }
 
 impl SandboxBuilder {
@@ -47,6 +48,7 @@ impl SandboxBuilder {
             time_zone: None,
             functions: Vec::new(),
             protected: Vec::new(),
+            reviewers: Reviewers::new(),
         }
     }
 
@@ -58,6 +60,11 @@ impl SandboxBuilder {
     /// What each run may spend.
     pub fn limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
+    }
+
+    /// The gates and checks that judge each draft.
+    pub fn reviewers(self, reviewers: Reviewers) -> Self {
+        Self { reviewers, ..self }
     }
 
     /// Where scripts see the folder, in place of `/workspace`.
@@ -113,7 +120,8 @@ impl SandboxBuilder {
 
     /// Checks the settings and opens the mounted folders.
     pub fn build(self) -> Result<Sandbox, Error> {
-        let Self { engine, policy, limits, root, mounts, env, clock, seed, time_zone, functions, protected } = self;
+        let Self { engine, policy, limits, root, mounts, env, clock, seed, time_zone, functions, protected, reviewers } =
+            self;
         let root = mount_point(&root)?;
         let (mounts, mounted) = open_mounts(&root, mounts)?;
         let mut named = IndexMap::new();
@@ -128,6 +136,7 @@ impl SandboxBuilder {
             env: environment(&root, env)?,
             root,
             mounts,
+            reviewers,
             clock: clock.map(Into::into),
             seed,
             time_zone: time_zone.map(known_time_zone).transpose()?,

@@ -24,7 +24,7 @@ use crate::function::Function;
 use crate::kernel::call::{Job, Stop};
 use crate::kernel::report::Report;
 use crate::kernel::{Budget, Guard, Kernel};
-use crate::{Engine, Error, Workspace};
+use crate::{Engine, Error, Reviewers, Workspace};
 use session::Run;
 
 /// Runs scripts under one policy and one set of limits. It can be shared between threads, and clones are cheap.
@@ -69,6 +69,7 @@ struct Settings {
     functions: Vec<String>,
     #[serde(serialize_with = "as_bytes")]
     protected: Vec<PathBuf>,
+    reviewers: Reviewers,
 }
 
 #[derive(Serialize)]
@@ -124,7 +125,8 @@ impl Sandbox {
             policy: Arc::clone(&self.0.policy),
             onto: script.onto.as_ref(),
         };
-        Draft::new(workspace.tree(), origin, report, diff, read_set, blobs, split_links)
+        let draft = Draft::new(workspace.tree(), origin, report, diff, read_set, blobs, split_links)?;
+        Ok(self.0.settings.reviewers.review(draft, script.onto.as_ref(), Some(&script.cancel)))
     }
 
     fn execute(&self, workspace: &Workspace, script: &Script) -> Result<(Report, Changes), Error> {

@@ -17,8 +17,8 @@ pub use cancel::CancelHandle;
 pub use draft::{Approval, Approved, Change, Decision, Denied, Draft, DraftSummary, FileStat, Pending, State};
 pub use draftrun_policy::{Access, AccessSet, Denial, Limit, LimitExceeded, Limits, Policy, Profile, Stats, Verdict};
 pub use draft::{CheckResult, CheckStatus, GateResult, GateVerdict, TestCounts};
-pub use draftrun_policy::{Check, GateCommand, Recipe};
-pub use draftrun_vfs::{ChangeKind, LineRole, PatchLine};
+pub use draftrun_policy::{Check, GateCommand, PolicyFile, PolicyFileError, Recipe};
+pub use draftrun_vfs::{ChangeKind, Escaped, LineRole, PatchLine};
 pub use engine::Engine;
 #[cfg(feature = "interpreter")]
 pub use engine::worker::serve_if_worker;

@@ -152,7 +152,8 @@ impl Draft {
         &self.standing
     }
 
-    pub(crate) fn policy(&self) -> &Arc<Policy> {
+    /// The policy under which the draft was made, and by which it is judged.
+    pub fn policy(&self) -> &Policy {
         &self.record.policy
     }
 

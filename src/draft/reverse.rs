@@ -31,7 +31,8 @@ impl Draft {
         let body = Body { steps, report: Arc::new(report), diff, read_set, split_links, reasons };
         let lineage = Lineage { undoes: Some(self.id().to_owned()), ..Lineage::default() };
         let header = Header::new(&format!("undo of {}", self.id()), lineage, &body)?;
-        let mut record = Record::new(Arc::clone(&self.record.tree), header, body, Arc::clone(self.policy()), blobs)?;
+        let mut record =
+            Record::new(Arc::clone(&self.record.tree), header, body, Arc::clone(&self.record.policy), blobs)?;
         record.pack.clone_from(&self.record.pack);
         Ok(Self::assemble(Arc::new(record), Standing::default()))
     }

@@ -1,3 +1,5 @@
 //! The one integration-test binary, so that the interpreter is linked once.
 
+#[cfg(feature = "cli")]
+mod cli;
 mod corpus;

@@ -1,0 +1,238 @@
+//! The commands, their flags and their help.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{ArgGroup, Args, ColorChoice, Parser, Subcommand, ValueHint};
+use draftrun::Value;
+
+use super::settings::{Settings, split_pair};
+
+const OVERVIEW: &str = "\
+Examples:
+  draftrun run fix.py -C my-project     Show what the script would change
+  draftrun commit 3f2a -C my-project    Apply that draft; a unique prefix of its ID is enough
+  draftrun undo 3f2a -C my-project      Take the commit back
+
+Exit status, the first that applies:
+  2    Bad usage or input
+  125  draftrun failed, or the interpreter crashed
+  124  The script reached a limit
+  N    The script's own status; 1 for an exception
+  122  The draft is denied, or a check did not pass
+  123  The folder has changed under the draft
+  121  The commit needs approval";
+
+const RUN: &str = r#"Examples:
+  draftrun run fix.py                          Show the diff and save the draft
+  draftrun run fix.py --commit                 Commit it too, asking first if it needs review
+  draftrun run next.py --onto 3f2a             Continue from an earlier draft
+  draftrun run fix.py --limit time=2m -- a b   Allow more time, and pass two arguments
+  draftrun run -c 'n * 2' --input n=21 --json  Print one JSON object, with the value 42"#;
+
+const SHOW: &str = "\
+Examples:
+  draftrun show 3f2a --script     Also print the code that made the draft
+  draftrun show 3f2a --effects    Also list every file operation";
+
+const DIFF: &str = "\
+Examples:
+  draftrun diff 3f2a --stat
+  draftrun diff 3f2a --color always | less -R
+  draftrun diff 3f2a > change.patch    An exact patch, for git apply";
+
+const CHECK: &str = "\
+Examples:
+  draftrun check 3f2a                               The policy's checks, or else the detected recipes
+  draftrun check 3f2a --name pytest --subfolder api";
+
+const APPROVE: &str = "\
+Example:
+  draftrun approve 3f2a --valid-for 10m";
+
+const COMMIT: &str = "\
+Examples:
+  draftrun commit 3f2a --yes              Approve the draft and commit it
+  draftrun commit 3f2a --only 'src/**'    Commit part of it; the rest stays pending under the same ID";
+
+const GC: &str = "\
+Example:
+  draftrun gc --older-than 2d";
+
+const INIT: &str = "\
+Example:
+  draftrun init && draftrun run fix.py --policy draftrun.toml";
+
+const COMPLETIONS: &str = "\
+Examples:
+  draftrun completions bash > ~/.local/share/bash-completion/completions/draftrun
+  draftrun completions fish > ~/.config/fish/completions/draftrun.fish";
+
+#[cfg(feature = "mcp")]
+const MCP: &str = r#"Example of a client's configuration:
+  {"mcpServers": {"draftrun": {"command": "draftrun", "args": ["mcp", "-C", "/path/to/project"]}}}"#;
+
+/// Run a Python script against a folder without touching it, review the diff, then commit it whole
+#[derive(Parser)]
+#[command(name = "draftrun", version, after_help = OVERVIEW, max_term_width = 120)]
+pub(super) struct Cli {
+    /// The folder to work on; other paths stay relative to the current directory
+    #[arg(short = 'C', value_name = "DIR", default_value = ".", value_hint = ValueHint::DirPath)]
+    #[arg(global = true, help_heading = "Global options")]
+    pub folder: PathBuf,
+    /// Print one JSON object on stdout, and never ask a question
+    #[arg(long, global = true, help_heading = "Global options")]
+    pub json: bool,
+    /// When to use colour; auto honours NO_COLOR
+    #[arg(long, value_name = "WHEN", default_value = "auto", global = true, help_heading = "Global options")]
+    pub color: ColorChoice,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Run a script, and save what it would change as a draft
+    #[command(after_help = RUN)]
+    Run(Box<RunArgs>),
+    /// List the folder's drafts, newest first
+    List,
+    /// Show a draft's verdict, reasons, output and counters
+    #[command(after_help = SHOW)]
+    Show {
+        #[command(flatten)]
+        draft: DraftId,
+        /// Also list every call that the script made
+        #[arg(long)]
+        effects: bool,
+        /// Also print the script, and those that it was stacked onto
+        #[arg(long)]
+        script: bool,
+    },
+    /// Print a draft's patch
+    #[command(after_help = DIFF)]
+    Diff {
+        #[command(flatten)]
+        draft: DraftId,
+        /// Print only the lines added and removed in each file
+        #[arg(long)]
+        stat: bool,
+    },
+    /// Run the project's tests on a confined copy that has the draft applied
+    #[command(after_help = CHECK)]
+    Check {
+        #[command(flatten)]
+        draft: DraftId,
+        /// Run this check of the policy, or this built-in recipe
+        #[arg(long = "name", value_name = "NAME")]
+        names: Vec<String>,
+        /// Look for build files, and run, in this subfolder
+        #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+        subfolder: Option<String>,
+    },
+    /// Approve a draft that needs review, for a later commit
+    #[command(after_help = APPROVE)]
+    Approve {
+        #[command(flatten)]
+        draft: DraftId,
+        /// Who approves [default: the current user]
+        #[arg(long, value_name = "NAME")]
+        by: Option<String>,
+        /// How long the approval holds [default: 24h]
+        #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+        valid_for: Option<Duration>,
+    },
+    /// Reject a draft for good
+    Reject {
+        #[command(flatten)]
+        draft: DraftId,
+    },
+    /// Apply a draft to the folder, wholly or not at all
+    #[command(after_help = COMMIT)]
+    Commit {
+        #[command(flatten)]
+        draft: DraftId,
+        /// Approve the draft if it needs review; a denial stands
+        #[arg(short, long)]
+        yes: bool,
+        /// Commit only the changes that match this gitignore-style pattern
+        #[arg(long, value_name = "GLOB")]
+        only: Vec<String>,
+    },
+    /// Revert a committed draft, unless its files have changed since
+    Undo {
+        #[command(flatten)]
+        draft: DraftId,
+    },
+    /// Finish or roll back an interrupted commit, and say which
+    Recover,
+    /// Drop the folder's old drafts and the contents stored for them
+    #[command(after_help = GC)]
+    Gc {
+        /// Drop drafts that have not changed for this long; they can no longer be committed or undone
+        #[arg(long, value_name = "DURATION", default_value = "30d", value_parser = humantime::parse_duration)]
+        older_than: Duration,
+    },
+    /// Report which safeguards this machine enforces on the worker
+    Doctor,
+    /// Write a commented policy file, draftrun.toml, into the folder
+    #[command(after_help = INIT)]
+    Init,
+    /// Serve the folder to an MCP client over stdin and stdout
+    #[cfg(feature = "mcp")]
+    #[command(after_help = MCP)]
+    Mcp(Box<Settings>),
+    /// Print a completion script for a shell
+    #[command(after_help = COMPLETIONS)]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Args)]
+pub(super) struct DraftId {
+    /// A draft's ID, or a unique prefix of it
+    pub id: String,
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("source").required(true))]
+#[command(override_usage = "draftrun run [OPTIONS] <SCRIPT | -c CODE | -> [-- ARGS...]")]
+pub(super) struct RunArgs {
+    /// A Python file, or - for stdin
+    #[arg(group = "source", value_hint = ValueHint::FilePath)]
+    pub script: Option<PathBuf>,
+    /// Run this code instead of a file
+    #[arg(short, group = "source", allow_hyphen_values = true)]
+    pub code: Option<OsString>,
+    /// Commit the draft if the verdict allows it
+    #[arg(long)]
+    pub commit: bool,
+    /// With --commit, approve the draft if it needs review; a denial stands
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Leave out the patch and the summary
+    #[arg(short, long)]
+    pub quiet: bool,
+    /// Run on top of a pending draft, and give one combined draft
+    #[arg(long, value_name = "ID")]
+    pub onto: Option<String>,
+    /// Define a global variable
+    #[arg(long = "input", value_name = "NAME=JSON", value_parser = parse_input)]
+    pub inputs: Vec<(String, Value)>,
+    /// The script's sys.argv[1:]
+    #[arg(last = true)]
+    pub args: Vec<OsString>,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+fn parse_input(text: &str) -> Result<(String, Value), String> {
+    let (name, json) = split_pair(text)?;
+    match serde_json::from_str::<serde_json::Value>(&json) {
+        Ok(json) => Ok((name, json.into())),
+        Err(error) => Err(format!(r#"not JSON: {error}; a string needs its quotes, as in {name}='"text"'"#)),
+    }
+}

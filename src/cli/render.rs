@@ -1,0 +1,183 @@
+//! A draft as a person reads it.
+
+use std::time::SystemTime;
+
+use anstyle::Style;
+use draftrun::{ChangeKind, CheckStatus, Draft, Escaped, LineRole, State, Status, Value, Verdict};
+
+use super::console::{ASIDE, BAD, Console, GOOD, NOTICE, PLAIN, STRONG};
+use super::{Context, Failure};
+
+/// A summary has to fit on the screen with the question that follows it.
+const LISTED_CHANGES: usize = 20;
+const LISTED_REASONS: usize = 10;
+const LINE_CHARS: usize = 500;
+
+pub(super) fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub(super) fn time(time: SystemTime) -> String {
+    jiff::Timestamp::try_from(time).map_or_else(|_| "the far future".into(), |time| format!("{time:.0}"))
+}
+
+pub(super) fn verdict_style(verdict: Verdict) -> Style {
+    match verdict {
+        Verdict::Allow => GOOD,
+        Verdict::Review => NOTICE,
+        Verdict::Deny => BAD,
+    }
+}
+
+pub(super) fn patch(console: &mut Console, draft: &Draft) -> Result<(), Failure> {
+    for line in draft.patch_lines() {
+        let line = line?;
+        let style = match line.role {
+            LineRole::Header => STRONG,
+            LineRole::Hunk => ASIDE,
+            LineRole::Added => GOOD,
+            LineRole::Removed => BAD,
+            LineRole::Note => NOTICE,
+            _ => PLAIN,
+        };
+        console.line(style, &line.text);
+        if console.is_closed() {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// What decides a draft's fate, with long lists cut. The verdict comes last, where nothing can scroll it away.
+pub(super) fn summary(console: &mut Console, draft: &Draft) {
+    let changes = count(draft.changes().len() as u64, "change");
+    console.labelled(STRONG, &format!("draft {}", draft.id()), changes);
+    list_changes(console, draft, LISTED_CHANGES);
+    if *draft.value() != Value::None {
+        console.labelled(STRONG, "value", one_line(&draft.value().to_json().to_string()));
+    }
+    ending(console, draft);
+    findings(console, draft);
+    verdict(console, draft, LISTED_REASONS);
+}
+
+/// All that `show` says.
+pub(super) fn details(console: &mut Console, draft: &Draft) {
+    console.labelled(STRONG, "draft", draft.id());
+    console.labelled(STRONG, "script", one_line(draft.name()));
+    console.labelled(STRONG, "created", time(draft.created()));
+    console.labelled(STRONG, "state", draft.state());
+    let relations = [
+        ("onto", draft.onto()),
+        ("part of", draft.part_of()),
+        ("undoes", draft.undoes()),
+        ("undone by", draft.undone_by()),
+    ];
+    for (label, id) in relations.into_iter().filter_map(|(label, id)| Some((label, id?))) {
+        console.labelled(STRONG, label, id);
+    }
+    approval(console, draft);
+    console.labelled(STRONG, "status", format_args!("{} (exit code {})", draft.status().name(), draft.exit_code()));
+    for (label, output) in [("stdout", draft.stdout_bytes()), ("stderr", draft.stderr_bytes())] {
+        quoted(console, label, output);
+    }
+    if *draft.value() != Value::None {
+        console.labelled(STRONG, "value", draft.value().to_json());
+    }
+    ending(console, draft);
+    let stats = draft.stats();
+    let counters = format!(
+        "os_calls {}, read_bytes {}, write_bytes {}, directory_entries {}",
+        stats.os_calls, stats.read_bytes, stats.write_bytes, stats.directory_entries
+    );
+    console.labelled(STRONG, "counters", counters);
+    console.labelled(STRONG, "digest", draft.digest());
+    console.labelled(STRONG, "changes", draft.changes().len());
+    list_changes(console, draft, usize::MAX);
+    findings(console, draft);
+    verdict(console, draft, usize::MAX);
+}
+
+/// Text that a script chose, behind a bar so that no line of it can pass for ours.
+pub(super) fn quoted(console: &mut Console, label: &str, text: &[u8]) {
+    if !text.is_empty() {
+        console.line(STRONG, format_args!("{label}:"));
+    }
+    for line in text.split_inclusive(|&byte| byte == b'\n') {
+        console.text(ASIDE, "  | ");
+        console.escaped(line);
+        if !line.ends_with(b"\n") {
+            console.exact(b"\n");
+        }
+    }
+}
+
+pub(super) fn approval(console: &mut Console, draft: &Draft) {
+    if let Some(approval) = draft.approval() {
+        let (by, at, until) = (one_line(approval.by()), time(approval.at()), time(approval.expires()));
+        console.labelled(STRONG, "approved", format_args!("by {by} at {at}, until {until}"));
+    }
+}
+
+pub(super) fn checks(console: &mut Console, draft: &Draft) {
+    for result in draft.check_results() {
+        console.labelled(if result.status == CheckStatus::Passed { GOOD } else { BAD }, "check", result);
+    }
+}
+
+pub(super) fn next_step(console: &mut Console, context: &Context, draft: &Draft) {
+    if draft.verdict() != Verdict::Deny && draft.state() == State::Pending && !draft.changes().is_empty() {
+        console
+            .line(PLAIN, format_args!("The folder is unchanged. To apply: {}", context.command_for("commit", draft)));
+    }
+}
+
+fn list_changes(console: &mut Console, draft: &Draft, most: usize) {
+    for change in draft.changes().iter().take(most) {
+        let style = match change.kind() {
+            ChangeKind::Create => GOOD,
+            ChangeKind::Delete => BAD,
+            _ => NOTICE,
+        };
+        console.line(style, format_args!("  {change}"));
+    }
+    say_how_many_more(console, draft.changes().len(), most);
+}
+
+/// The script's stderr has told of an exception already, but not of a limit, a crash or a hint.
+fn ending(console: &mut Console, draft: &Draft) {
+    let Some(error) = draft.error() else { return };
+    if matches!(draft.status(), Status::Limit | Status::Crashed) {
+        console.labelled(BAD, "stopped", one_line(&error.message));
+    }
+    if !error.hint.is_empty() {
+        console.labelled(NOTICE, "hint", one_line(&error.hint));
+    }
+}
+
+fn findings(console: &mut Console, draft: &Draft) {
+    for result in draft.gate_results() {
+        console.labelled(STRONG, "gate", result);
+    }
+    checks(console, draft);
+}
+
+pub(super) fn verdict(console: &mut Console, draft: &Draft, most: usize) {
+    console.text(STRONG, "verdict: ");
+    console.line(verdict_style(draft.verdict()).bold(), draft.verdict());
+    for reason in draft.reasons().iter().take(most) {
+        console.line(PLAIN, format_args!("  {}", Escaped(reason.message().as_bytes())));
+    }
+    say_how_many_more(console, draft.reasons().len(), most);
+}
+
+fn say_how_many_more(console: &mut Console, total: usize, shown: usize) {
+    if total > shown {
+        console.line(STRONG, format_args!("  and {} more, which `draftrun show` lists", total - shown));
+    }
+}
+
+pub(super) fn one_line(text: &str) -> String {
+    let end = text.char_indices().nth(LINE_CHARS).map_or(text.len(), |(end, _)| end);
+    format!("{}{}", Escaped(&text.as_bytes()[..end]), if end < text.len() { " [cut]" } else { "" })
+}

@@ -1,0 +1,97 @@
+//! `draftrun run`.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use draftrun::{Draft, Limit, Script, Verdict, WorkerOptions};
+
+use super::args::RunArgs;
+use super::commit::{self, Consent};
+use super::console::{Console, print_json, shown_path};
+use super::interrupt::Interrupts;
+use super::relay::Relay;
+use super::{Context, Failure, Kind, Outcome, render};
+
+pub(super) fn run(context: &Context, args: &RunArgs) -> Outcome {
+    let rules = args.settings.rules()?;
+    let mut script = read_script(context, args, rules.limits.get(Limit::ProgramBytes))?.args(&args.args);
+    // The worker boots while the folder is opened.
+    let sandbox = args.settings.sandbox(rules, WorkerOptions::new().one_off())?;
+    let workspace = context.workspace()?;
+    if let Some(id) = &args.onto {
+        script = script.onto(&workspace.load(id)?);
+    }
+    for (name, value) in &args.inputs {
+        script = script.input_value(name, value.clone());
+    }
+    let relay = (!context.json).then(Relay::start).transpose()?;
+    if let Some(relay) = &relay {
+        script = script.output(relay.sink());
+    }
+
+    let interrupts = Interrupts::catch();
+    let result = sandbox.run(&workspace, script.cancel(interrupts.cancel_handle()));
+    let result = result.and_then(|draft| workspace.save(&draft).map(|()| draft));
+    let interrupted = interrupts.finish();
+    let relayed = relay.map_or(Ok(()), Relay::finish);
+    let draft = match (result, &interrupted) {
+        (Err(_), Err(_)) => return interrupted.map(|()| 0),
+        (result, _) => result?,
+    };
+    relayed?;
+
+    let status = interrupted.err().map_or_else(|| status_of(&draft), |failure| failure.kind.status());
+    let will_commit = args.commit && status == 0;
+    // A quiet run still has to say why it failed.
+    let is_shown = !context.json && (!args.quiet || status != 0);
+    if is_shown {
+        let mut console = Console::stderr();
+        if !args.quiet {
+            render::patch(&mut console, &draft)?;
+        }
+        render::summary(&mut console, &draft);
+        if !will_commit {
+            render::next_step(&mut console, context, &draft);
+        }
+    }
+    if will_commit {
+        let consent = Consent::new(context, args.yes, is_shown);
+        return commit::attempt(context, &workspace, draft, consent, args.quiet);
+    }
+    if context.json {
+        print_json(commit::to_json(&draft, None))?;
+    }
+    Ok(status)
+}
+
+/// The draft's exit code is already 125 for a crash and 124 for a limit.
+fn status_of(draft: &Draft) -> u8 {
+    match draft.exit_code() {
+        0 if draft.verdict() == Verdict::Deny => Kind::Denied.status(),
+        code => code,
+    }
+}
+
+fn read_script(context: &Context, args: &RunArgs, limit: u64) -> Result<Script, Failure> {
+    let Some(path) = &args.script else {
+        return Ok(Script::new(args.code.clone().unwrap_or_default().into_encoded_bytes()));
+    };
+    // One byte too many is enough for the run to report the limit, however endless the source.
+    let read = |reader: &mut dyn Read| {
+        let mut source = Vec::new();
+        reader.take(limit.saturating_add(1)).read_to_end(&mut source).map(|_| Script::new(source))
+    };
+    let script = if path.as_os_str() == "-" {
+        read(&mut io::stdin()).map(|script| script.name("<stdin>"))
+    } else {
+        File::open(path).and_then(|mut file| read(&mut file)).map(|script| script.name(name_of(path, &context.folder)))
+    };
+    script.map_err(|error| Failure::usage(format!("cannot read the script {}: {error}", shown_path(path))))
+}
+
+/// A script inside the folder is named by its path there, so that `__file__` finds it. No host path is revealed.
+fn name_of(script: &Path, folder: &Path) -> String {
+    let inside = || Some(script.canonicalize().ok()?.strip_prefix(folder.canonicalize().ok()?).ok()?.to_owned());
+    inside().unwrap_or_else(|| script.file_name().unwrap_or_default().into()).to_string_lossy().into_owned()
+}

@@ -1,0 +1,162 @@
+//! The flags that configure a sandbox, which `run` and `mcp` share.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use clap::{Args, ValueEnum, ValueHint};
+use draftrun::{Engine, Limits, Policy, PolicyFile, Profile, Reviewers, Sandbox, WorkerOptions};
+
+use super::Failure;
+use super::console::shown_path;
+
+const POLICY_FILE_BYTES: u64 = 1 << 20;
+
+#[derive(Args)]
+#[command(next_help_heading = "Sandbox options")]
+pub(super) struct Settings {
+    /// Read the rules, limits, gates and checks from this file; none is read otherwise
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    policy: Option<PathBuf>,
+    /// How readily a draft goes to review: balanced (default), strict or paranoid
+    #[arg(long, value_name = "NAME")]
+    profile: Option<Profile>,
+    /// The set of limits to start from: default or tight
+    #[arg(long, value_name = "SET")]
+    limits: Option<Limits>,
+    /// Change one limit, such as time=2m or memory=512MiB
+    #[arg(long, value_name = "NAME=VALUE", value_parser = split_pair)]
+    limit: Vec<(String, String)>,
+    /// Make a `pip install --target` folder importable, read-only
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    packages: Vec<PathBuf>,
+    /// Set an environment variable of the script, which inherits none
+    #[arg(long, value_name = "NAME=VALUE", value_parser = split_pair)]
+    env: Vec<(String, String)>,
+    /// Fix the script's clock: 2030-01-31T12:00:00Z, a date, or Unix seconds
+    #[arg(long, value_name = "TIME", value_parser = parse_clock)]
+    clock: Option<SystemTime>,
+    /// Fix all of the script's randomness
+    #[arg(long, value_name = "NUMBER")]
+    seed: Option<u64>,
+    /// The script's time zone, such as Europe/Paris [default: UTC]
+    #[arg(long, value_name = "NAME")]
+    time_zone: Option<String>,
+    /// Where the script runs; in-process has no memory limit and is for trusted scripts
+    #[arg(long, value_name = "NAME", default_value = "worker")]
+    engine: EngineName,
+    /// Run even where the kernel cannot confine the worker
+    #[arg(long)]
+    allow_unconfined: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum EngineName {
+    Worker,
+    InProcess,
+}
+
+/// The policy file and the flags that override it, combined.
+pub(super) struct Rules {
+    pub policy: Policy,
+    pub limits: Limits,
+    pub reviewers: Reviewers,
+}
+
+impl Settings {
+    pub(super) fn rules(&self) -> Result<Rules, Failure> {
+        let limits = self.limits.clone().unwrap_or_default();
+        let mut rules = match &self.policy {
+            Some(path) => self
+                .rules_from(path, limits)
+                .map_err(|cause| Failure::usage(format!("cannot use the policy file {}: {cause}", shown_path(path))))?,
+            None => {
+                Rules { policy: Policy::new(self.profile.unwrap_or_default()), limits, reviewers: Reviewers::default() }
+            }
+        };
+        for (name, value) in &self.limit {
+            rules.limits.set(name, value).map_err(Failure::usage)?;
+        }
+        Ok(rules)
+    }
+
+    fn rules_from(&self, path: &Path, limits: Limits) -> Result<Rules, Box<dyn std::error::Error>> {
+        let mut text = Vec::new();
+        if File::open(path)?.take(POLICY_FILE_BYTES + 1).read_to_end(&mut text)? as u64 > POLICY_FILE_BYTES {
+            return Err("it is larger than 1 MiB".into());
+        }
+        let mut file = PolicyFile::parse(&text)?;
+        if let Some(profile) = self.profile {
+            file = file.with_profile(profile);
+        }
+        let path = std::path::absolute(path)?;
+        let reviewers = Reviewers::from_policy_file(&file, path.parent().unwrap_or(&path))?;
+        Ok(Rules { policy: file.policy(), limits: file.limits(limits), reviewers })
+    }
+
+    pub(super) fn sandbox(&self, rules: Rules, worker: WorkerOptions) -> Result<Sandbox, Failure> {
+        let engine = match self.engine {
+            EngineName::Worker if self.allow_unconfined => worker.allow_unconfined().start()?,
+            EngineName::Worker => worker.start()?,
+            EngineName::InProcess => Engine::in_process(),
+        };
+        let mut builder = Sandbox::builder(engine).policy(rules.policy).limits(rules.limits).reviewers(rules.reviewers);
+        // A pipe, such as `<(make-policy)`, has no place that a script could change.
+        if let Some(path) = self.policy.as_ref().filter(|path| path.is_file()) {
+            builder = builder.protect(path);
+        }
+        for folder in &self.packages {
+            builder = builder.packages(folder);
+        }
+        for (name, value) in &self.env {
+            builder = builder.env(name, value);
+        }
+        if let Some(time) = self.clock {
+            builder = builder.clock(time);
+        }
+        if let Some(seed) = self.seed {
+            builder = builder.seed(seed);
+        }
+        if let Some(name) = &self.time_zone {
+            builder = builder.time_zone(name);
+        }
+        builder.build().map_err(Failure::usage)
+    }
+}
+
+pub(super) fn split_pair(text: &str) -> Result<(String, String), String> {
+    match text.split_once('=') {
+        Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), value.to_owned())),
+        _ => Err("expected a name, then `=`, then a value".into()),
+    }
+}
+
+/// A time without an offset is UTC.
+fn parse_clock(text: &str) -> Result<SystemTime, String> {
+    let time = match text.parse() {
+        Ok(seconds) => jiff::Timestamp::from_second(seconds),
+        Err(_) => text.parse().or_else(|_| jiff::tz::Offset::UTC.to_timestamp(text.parse()?)),
+    };
+    time.map(SystemTime::from).map_err(|_| "expected a time such as 2030-01-31T12:00:00Z, or Unix seconds".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_a_time_gives_the_same_instant() {
+        let midnight = SystemTime::UNIX_EPOCH + Duration::from_secs(1_893_456_000);
+        let spellings =
+            ["1893456000", "2030-01-01", "2030-01-01 00:00", "2030-01-01T00:00:00Z", "2030-01-01T02:00:00+02:00"];
+        for text in spellings {
+            assert_eq!(parse_clock(text), Ok(midnight), "{text}");
+        }
+        for text in ["", "noon", "01/02/2030", "2030-02-30", "99999999999999999"] {
+            assert!(parse_clock(text).is_err(), "{text}");
+        }
+    }
+}

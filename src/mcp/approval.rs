@@ -1,0 +1,138 @@
+//! The `commit` tool, which lands a draft that needs review only on a person's word.
+//!
+//! That word comes from `draftrun approve` or from the client, never from a tool's arguments. Before protocol version
+//! 2026-07-28 the server sends the client a question. From then on it returns the question, and the client repeats the
+//! call with the answer.
+
+use std::collections::VecDeque;
+use std::fmt::Write;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::{Mutex, PoisonError};
+
+use draftrun::{Decision, Draft, Escaped};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction,
+    ElicitationSchema, InputRequest, InputRequiredResult,
+};
+
+use super::Host;
+use super::report::{self, Refusal};
+use super::tools::{self, Call};
+
+/// The name of the question, and of its one field.
+const APPROVE: &str = "approve";
+const OPEN_QUESTIONS: usize = 256;
+const LISTED_LINES: usize = 30;
+const PATCH_BYTES: usize = 8 << 10;
+
+/// The questions that were returned to the client, each under a token that answers it once.
+#[derive(Default)]
+pub(super) struct Questions(Mutex<VecDeque<(String, Subject)>>);
+
+/// The ID and digest of what the person was shown.
+type Subject = (String, String);
+
+fn subject(draft: &Draft) -> Subject {
+    (draft.id().to_owned(), draft.digest().to_owned())
+}
+
+impl Questions {
+    fn open(&self, draft: &Draft) -> String {
+        let token = format!("{:016x}", RandomState::new().hash_one(draft.id()));
+        let mut open = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        open.truncate(OPEN_QUESTIONS - 1);
+        open.push_front((token.clone(), subject(draft)));
+        token
+    }
+
+    /// The request's answer, if it is to an open question about this very draft.
+    fn answer(&self, request: &CallToolRequestParams, draft: &Draft) -> Option<ElicitResult> {
+        let question = (request.request_state.clone()?, subject(draft));
+        let mut open = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let place = open.iter().position(|other| *other == question)?;
+        open.remove(place);
+        serde_json::from_value(request.input_responses.as_ref()?.get(APPROVE)?.clone()).ok()
+    }
+}
+
+pub(super) async fn commit(
+    call: Call<'_>,
+    questions: &Questions,
+    request: &CallToolRequestParams,
+) -> Result<CallToolResponse, Refusal> {
+    let draft = call.blocking(tools::prepare_commit).await?;
+    let approved = match draft.decide() {
+        Decision::Review(pending) => {
+            let unapproved = |cause| needs_approval(call.host, &draft, cause);
+            let context = call.context;
+            if !context.client_capabilities().and_then(|it| it.elicitation).is_some_and(|it| it.supports_form()) {
+                return Err(unapproved("this client cannot ask for it"));
+            }
+            let answer = match questions.answer(request, &draft) {
+                Some(answer) => answer,
+                None => {
+                    let subject = draft.clone();
+                    let question = call.spawn(move |host, _| question(host, &subject)).await?;
+                    if context.protocol_version().is_some_and(|version| !version.has_initialize()) {
+                        let asked = [(APPROVE.to_owned(), InputRequest::Elicitation(ElicitRequest::new(question)))];
+                        return Ok(InputRequiredResult::new(Some(asked.into()), Some(questions.open(&draft))).into());
+                    }
+                    let answer = context.ct.run_until_cancelled(context.peer.create_elicitation(question)).await;
+                    answer.ok_or_else(tools::cancelled)?.map_err(|_| unapproved("the client failed to ask for it"))?
+                }
+            };
+            if answer.action != ElicitationAction::Accept || answer.content.is_none_or(|form| form[APPROVE] != true) {
+                return Err(unapproved("the person did not give it"));
+            }
+            let client = context.client_info().map(|client| client.name).unwrap_or_default();
+            pending.approve(&format!("the user of the MCP client {:?}", report::start_of(&client, 100)))?
+        }
+        _ => draft.approved()?,
+    };
+    let committed = call.spawn(move |host, _| Ok(host.workspace.commit(approved)?)).await?;
+    Ok(report::success(committed.summary().to_json()))
+}
+
+fn needs_approval(host: &Host, draft: &Draft, cause: &str) -> Refusal {
+    let (id, approve) = (draft.id(), command_for(host, "approve", draft));
+    let reasons: Vec<_> = draft.reasons().iter().take(LISTED_LINES).map(ToString::to_string).collect();
+    let message = format!(
+        "draft {id} needs a person's approval, and {cause}. Do not work around this: tell the user, who can run \
+         `{approve}`, after which `commit` succeeds. Reasons: {}",
+        reasons.join("; ")
+    );
+    Refusal::new("needs_approval", message)
+}
+
+fn command_for(host: &Host, verb: &str, draft: &Draft) -> String {
+    let folder = host.workspace.path().map(crate::shell::quote).unwrap_or_default();
+    format!("draftrun {verb} {} -C {folder}", draft.id())
+}
+
+fn question(host: &Host, draft: &Draft) -> Result<ElicitRequestParams, Refusal> {
+    let (patch, rest) = report::patch_page(draft, 0, PATCH_BYTES)?;
+    let mut message = format!("Commit draft {}?\n", draft.id());
+    if rest.is_some() || draft.reasons().len().max(draft.changes().len()) > LISTED_LINES {
+        let _ =
+            writeln!(message, "\nThis shows only part of it. For all of it, run: {}", command_for(host, "diff", draft));
+    }
+    // A client may render this as Markdown, where indented lines stay literal text.
+    list(&mut message, "It needs review because", draft.reasons());
+    list(&mut message, "Changes", draft.changes());
+    message += "\nPatch:\n\n";
+    message.extend(patch.lines().flat_map(|line| ["    ", line, "\n"]));
+    let requested_schema = ElicitationSchema::builder()
+        .required_bool_with(APPROVE, |field| field.title("Commit these changes").with_default(false))
+        .build_unchecked();
+    Ok(ElicitRequestParams::FormElicitationParams { meta: None, message, requested_schema })
+}
+
+fn list(message: &mut String, title: &str, items: &[impl ToString]) {
+    let _ = writeln!(message, "\n{title}:\n");
+    for item in items.iter().take(LISTED_LINES) {
+        let _ = writeln!(message, "    {}", Escaped(item.to_string().as_bytes()));
+    }
+    if items.len() > LISTED_LINES {
+        let _ = writeln!(message, "    and {} more", items.len() - LISTED_LINES);
+    }
+}

@@ -1,0 +1,64 @@
+//! Each mistake gets one message that names its cause, and changes nothing.
+
+use super::{CREATE, Project, assert_holds};
+
+#[test]
+fn each_mistake_is_named_in_text_and_in_json() {
+    let project = Project::new();
+    project.write("typo.toml", "profile = 'strict'\nprofil = 1\n");
+    let run = |flags: &[&'static str]| [&["run", "-c", CREATE, "--commit"], flags].concat();
+    let cases: [(Vec<&str>, &[&str]); 24] = [
+        (vec!["rnu"], &["rnu"]),
+        (vec!["run"], &["SCRIPT"]),
+        (vec!["run", "absent.py"], &["absent.py", "No such file"]),
+        (vec!["run", "."], &["Is a directory"]),
+        (run(&["also.py"]), &["cannot be used with"]),
+        (run(&["-C", "nowhere"]), &["nowhere", "No such file"]),
+        (run(&["-C", "a.txt"]), &["a.txt", "Not a directory"]),
+        (run(&["--policy", "absent.toml"]), &["absent.toml", "No such file"]),
+        (run(&["--policy", "typo.toml"]), &["typo.toml", "line 2", "profil"]),
+        (run(&["--policy", "/dev/zero"]), &["larger than 1 MiB"]),
+        (run(&["--profile", "lax"]), &["lax", "paranoid"]),
+        (run(&["--limits", "loose"]), &["loose", "tight"]),
+        (run(&["--limit", "tim=1s"]), &["tim", "time"]),
+        (run(&["--limit", "memory=lots"]), &["memory", "lots"]),
+        (run(&["--limit", "time"]), &["`=`"]),
+        (run(&["--input", "name=text"]), &["not JSON", "quotes"]),
+        (run(&["--input", "no name=1"]), &["no name"]),
+        (run(&["--packages", "nowhere"]), &["nowhere"]),
+        (run(&["--clock", "noon"]), &["noon"]),
+        (run(&["--time-zone", "Mars/Olympus"]), &["Mars/Olympus"]),
+        (run(&["--onto", "ffff"]), &["ffff"]),
+        (vec!["show", "../x"], &["../x"]),
+        (vec!["gc", "--older-than", "soon"], &["soon"]),
+        (vec!["init", "-C", "nowhere"], &["nowhere"]),
+    ];
+    for (args, causes) in cases {
+        let ran = project.run(&args);
+        assert_eq!((ran.status, &*ran.stdout, ran.stderr.matches("error: ").count()), (2, "", 1), "{args:?}: {ran:?}");
+        assert_holds(&ran.stderr, causes);
+        let error = project.json(&args, 2)["error"].take();
+        assert_eq!(error["type"], "usage");
+        assert_holds(error["message"].as_str().unwrap(), causes);
+    }
+    assert_eq!(project.read("new.txt"), None);
+    assert_eq!(project.json(&["list"], 0)["drafts"], serde_json::json!([]));
+}
+
+#[test]
+fn a_syntax_error_names_its_file_and_line() {
+    let project = Project::new();
+    project.write("bad.py", format!("{CREATE}\nif x\n"));
+    let ran = project.run(&["run", "bad.py", "--commit"]);
+    assert_eq!((ran.status, project.read("new.txt")), (1, None));
+    assert_holds(&ran.stderr, &["\"bad.py\", line 2", "SyntaxError"]);
+}
+
+#[test]
+fn an_unusable_state_directory_is_draftruns_own_failure() {
+    let project = Project::new();
+    project.write("../state", "not a directory");
+    let error = project.json(&["run", "-c", CREATE, "--commit"], 125)["error"].take();
+    assert_holds(error["message"].as_str().unwrap(), &["state", "Not a directory"]);
+    assert_eq!(project.read("new.txt"), None);
+}

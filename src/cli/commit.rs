@@ -12,7 +12,8 @@ use super::console::{Console, GOOD, PLAIN, STRONG, print_json};
 use super::interrupt::Interrupts;
 use super::{Context, Failure, Kind, Outcome, render};
 
-/// A commit that ends sooner than this shows no progress bar.
+/// A commit shows a progress bar if it has this many steps, or once it has taken this long.
+const BAR_STEPS: u64 = 1000;
 const BAR_DELAY: Duration = Duration::from_millis(200);
 
 /// How a draft that needs review can get its approval.
@@ -163,7 +164,7 @@ fn with_progress(work: impl FnOnce(&mut dyn FnMut(Progress)) -> Result<Draft, Er
     let _interrupts = Interrupts::catch();
     let (started, mut bar) = (Instant::now(), None);
     let result = work(&mut |progress| {
-        if started.elapsed() >= BAR_DELAY {
+        if progress.total >= BAR_STEPS || started.elapsed() >= BAR_DELAY {
             let bar = bar.get_or_insert_with(|| {
                 let style = ProgressStyle::with_template("Committing {wide_bar} {percent:>3}%");
                 ProgressBar::new(progress.total).with_style(style.expect("the template is valid"))

@@ -164,7 +164,13 @@ pub(super) fn check(context: &Context, id: &str, names: &[String], subfolder: Op
         render::checks(console, &draft);
         render::verdict(console, &draft, usize::MAX);
     })?;
-    let has_passed = draft.check_results().iter().all(|result| result.status == CheckStatus::Passed);
+    // The draft also keeps the results of earlier commands. A subfolder follows a name after a colon.
+    let was_asked_for = |id: &str| {
+        let id = id.split(':').next().unwrap_or(id);
+        names.is_empty() || names.iter().any(|name| name.eq_ignore_ascii_case(id))
+    };
+    let mut results = draft.check_results().iter().filter(|result| was_asked_for(&result.id)).peekable();
+    let has_passed = results.peek().is_some() && results.all(|result| result.status == CheckStatus::Passed);
     Ok(if has_passed { 0 } else { Kind::Denied.status() })
 }
 

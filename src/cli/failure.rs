@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::path::PathBuf;
 
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use draftrun::{Error, State};
 use serde_json::{Value as Json, json};
 
@@ -111,12 +112,18 @@ impl From<Error> for Failure {
 }
 
 /// Prints help, the version or a usage error, and returns the exit status.
-pub(super) fn report_parse_error(error: &clap::Error) -> u8 {
+pub(super) fn report_parse_error(mut error: clap::Error) -> u8 {
+    let args: Vec<_> = std::env::args_os().take_while(|arg| arg != "--").collect();
+    let has = |word: &str| args.iter().any(|arg| arg == word);
+    if error.kind() == ErrorKind::UnknownArgument && has("run") && error.get(ContextKind::SuggestedArg).is_none() {
+        let tip = "the script's own arguments go after `--`, as in: draftrun run fix.py -- a b";
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
     let _ = error.print();
     if !error.use_stderr() {
         return 0;
     }
-    if std::env::args_os().take_while(|arg| arg != "--").any(|arg| arg == "--json") {
+    if has("--json") {
         let text = error.to_string();
         let cause = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
         Failure::usage(cause.split_whitespace().collect::<Vec<_>>().join(" ")).print_json();

@@ -57,7 +57,7 @@ impl Context {
 pub(crate) fn main() -> u8 {
     let Cli { folder, json, color, command } = match Cli::try_parse() {
         Ok(cli) => cli,
-        Err(error) => return failure::report_parse_error(&error),
+        Err(error) => return failure::report_parse_error(error),
     };
     console::set_color(color);
     start_logging();

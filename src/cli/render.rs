@@ -147,7 +147,8 @@ fn list_changes(console: &mut Console, draft: &Draft, most: usize) {
 /// The script's stderr has told of an exception already, but not of a limit, a crash or a hint.
 fn ending(console: &mut Console, draft: &Draft) {
     let Some(error) = draft.error() else { return };
-    if matches!(draft.status(), Status::Limit | Status::Crashed) {
+    let is_a_reason = draft.reasons().iter().any(|reason| reason.message().contains(&error.message));
+    if matches!(draft.status(), Status::Limit | Status::Crashed) && !is_a_reason {
         console.labelled(BAD, "stopped", one_line(&error.message));
     }
     if !error.hint.is_empty() {

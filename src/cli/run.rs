@@ -47,6 +47,10 @@ pub(super) fn run(context: &Context, args: &RunArgs) -> Outcome {
     let is_shown = !context.json && (!args.quiet || status != 0);
     if is_shown {
         let mut console = Console::stderr();
+        // The script's last line may be unfinished, and both streams may end up in one place.
+        if !(draft.stdout_bytes().is_empty() && draft.stderr_bytes().is_empty()) {
+            console.exact(b"\n");
+        }
         if !args.quiet {
             render::patch(&mut console, &draft)?;
         }

@@ -46,6 +46,11 @@ fn each_mistake_is_named_in_text_and_in_json() {
 }
 
 #[test]
+fn a_stray_argument_is_pointed_to_its_place() {
+    assert_holds(&Project::new().run(&["run", "fix.py", "--verbose"]).stderr, &["--verbose", "after `--`"]);
+}
+
+#[test]
 fn a_syntax_error_names_its_file_and_line() {
     let project = Project::new();
     project.write("bad.py", format!("{CREATE}\nif x\n"));

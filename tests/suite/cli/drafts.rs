@@ -101,7 +101,10 @@ fn a_required_check_refuses_a_bad_draft_and_passes_its_fix() {
     assert_eq!(project.json(&["check", &bad], 122)["checks"][0]["status"], "failed");
     assert_holds(&project.run(&["show", &bad]).stdout, &["check: ", "failed"]);
     assert_eq!(project.json(&["commit", &unchecked, "--yes"], 122)["checks"][0]["status"], "failed");
-    assert_holds(&project.run(&["check", &good]).stdout, &["passed"]);
+    project.json(&["check", &good, "--name", "cargo"], 122);
+    let passed = project.run(&["check", &good, "--name", "word"]);
+    assert_eq!(passed.status, 0);
+    assert_holds(&passed.stdout, &["word: passed"]);
     project.json(&["commit", &good, "--yes"], 0);
     assert_eq!(project.read("a.txt").unwrap(), "one\ngood\n");
 }

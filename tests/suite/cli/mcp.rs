@@ -218,12 +218,14 @@ fn long_results_say_what_was_cut_and_a_patch_comes_in_pages() {
     assert_holds(draft["stdout"].as_str().unwrap(), &["first", "bytes cut]", "last"]);
     assert!(draft.to_string().len() < 64 << 10);
 
+    let workspace = draftrun::Workspace::open_with_state_dir(project.path(""), project.path("../state")).unwrap();
+    let whole = workspace.load(&id_of(&draft)).unwrap().patch().unwrap();
     let (mut patch, mut page) = (String::new(), draft.clone());
     while !page["next_offset"].is_null() {
         patch += page["patch"].as_str().unwrap();
         page = client.call("diff", json!({"id": draft["id"], "offset": page["next_offset"]}));
     }
-    assert!(patch + page["patch"].as_str().unwrap() == project.run(&["diff", &id_of(&draft)]).stdout);
+    assert!(patch + page["patch"].as_str().unwrap() == whole);
     assert_eq!(
         client.call("diff", json!({"id": draft["id"], "offset": 1 << 30}))["error"]["type"],
         "invalid_arguments"

@@ -23,7 +23,8 @@ const CHECKED: &str = r#"
 [[checks]]
 id = "word"
 required = true
-command = ["sh", "-c", "grep -q good a.txt && echo '1 passed, 0 failed'"]
+command = ["sh", "-c", "grep -q good a.txt && echo '<testsuite><testcase name=\"word\"/></testsuite>' > report.xml"]
+junit = "report.xml"
 "#;
 
 /// A folder that holds `a.txt` and `.env`, with a state directory of its own.

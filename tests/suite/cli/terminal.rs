@@ -91,6 +91,14 @@ fn json_never_asks() {
 }
 
 #[test]
+fn a_large_commit_shows_a_progress_bar_only_at_a_terminal() {
+    let project = Project::new();
+    let id = project.draft("for n in range(1000): open(f'f{n}', 'w').close()");
+    assert_holds(&Terminal::start(project.command(&["commit", &id, "--yes"])).finish().1, &["Committing ", "%"]);
+    assert_eq!(project.run(&["undo", &id]).stderr.lines().count(), 1);
+}
+
+#[test]
 fn a_terminal_gets_colour_unless_it_is_refused() {
     let project = Project::new();
     let command = || project.command(&["run", "-c", CREATE]);

@@ -1,22 +1,56 @@
 //! Corrections that make RustPython give CPython 3.14's results.
+//!
+//! Each replaces a module, a function or a method from outside. Only what is
+//! built in is corrected at boot; the rest waits until its module is imported.
+
+pub(super) mod class_flags;
+mod csv;
+mod descriptors;
+mod patch;
+mod regex;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+mod string_io;
+mod sum;
+mod syntax;
+mod tokenizer;
+mod xml;
 
 use rustpython_vm::builtins::PyModuleDef;
-use rustpython_vm::{Context, PyObject, PyResult, VirtualMachine};
+use rustpython_vm::{AsObject, Context, PyObject, PyResult, VirtualMachine};
 
 /// Python modules served in place of the frozen standard library's, by name.
-pub(super) const PYTHON_MODULES: &[(&str, &str)] = &[];
+pub(super) const PYTHON_MODULES: &[(&str, &str)] =
+    &[("_csv", include_str!("py/csv_module.py")), ("pyexpat", include_str!("py/expat_module.py"))];
 
 /// Native modules that replace RustPython's own, or that it lacks.
-pub(super) fn native_modules(_ctx: &Context, _options: super::Options) -> Vec<&'static PyModuleDef> {
-    Vec::new()
+pub(super) fn native_modules(ctx: &Context, _options: super::Options) -> Vec<&'static PyModuleDef> {
+    vec![csv::module_def(ctx), tokenizer::module_def(ctx), xml::module_def(ctx)]
 }
 
 /// Corrects the built-in functions and types.
-pub(super) fn install(_vm: &VirtualMachine) -> PyResult<()> {
-    Ok(())
+pub(super) fn install(vm: &VirtualMachine) -> PyResult<()> {
+    let builtins = vm.builtins.as_object();
+    patch::replace(builtins, "sum", vm.new_function("sum", sum::sum).into(), vm)?;
+    patch::function(builtins, "compile", syntax::compile, vm)?;
+    descriptors::install(vm);
+    string_io::install(vm)
 }
 
 /// Corrects a standard-library module that has just been executed.
-pub(super) fn after_import(_name: &str, _module: &PyObject, _vm: &VirtualMachine) -> PyResult<()> {
-    Ok(())
+pub(super) fn after_import(name: &str, module: &PyObject, vm: &VirtualMachine) -> PyResult<()> {
+    match name {
+        "_sre" => regex::correct(module, vm),
+        // The native parser drops undefined entities in silence. Without it, ElementTree uses its own.
+        "_elementtree" => module.del_attr("XMLParser", vm),
+        #[cfg(feature = "sqlite")]
+        "_sqlite3" => sqlite::confine(vm),
+        _ => Ok(()),
+    }
+}
+
+/// Does what CPython's teardown would, where that changes files.
+pub(super) fn finish() {
+    #[cfg(feature = "sqlite")]
+    sqlite::finish();
 }

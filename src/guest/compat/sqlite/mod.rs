@@ -1,0 +1,35 @@
+//! Confines SQLite to the script's file system.
+//!
+//! SQLite's list of VFSes belongs to the process, so this is done only in a
+//! worker: in a host's process it would take the host's own databases away.
+
+mod connections;
+mod file;
+mod vfs;
+
+use std::sync::OnceLock;
+
+use libsqlite3_sys as ffi;
+use rustpython_vm::{PyResult, VirtualMachine};
+
+/// Must succeed before a script can open a connection.
+pub(super) fn confine(vm: &VirtualMachine) -> PyResult<()> {
+    static CONFINED: OnceLock<file::Outcome> = OnceLock::new();
+    let confined = CONFINED.get_or_init(|| {
+        vfs::register()?;
+        // SAFETY: `prepare` has the signature of an extension's entry point.
+        let code = unsafe { ffi::sqlite3_auto_extension(Some(connections::prepare)) };
+        if code == ffi::SQLITE_OK { Ok(()) } else { Err(code) }
+    });
+    confined.map_err(|code| vm.new_runtime_error(format!("SQLite could not be set up: error {code}")))
+}
+
+pub(super) fn finish() {
+    connections::settle();
+}
+
+fn fill_random(_bytes: &mut [u8]) {}
+
+fn now_in_milliseconds() -> i64 {
+    0
+}

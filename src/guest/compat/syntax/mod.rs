@@ -1,0 +1,89 @@
+//! Corrections to `compile` when it is asked for a syntax tree, as by `ast.parse`.
+//!
+//! RustPython indexes the lines of the whole source again for every node that it
+//! converts. So a large source is converted in small pieces, which are then joined.
+
+mod assemble;
+mod plan;
+
+use ruff_source_file::SourceFileBuilder;
+use rustpython_vm::builtins::{PyBytes, PyStr};
+use rustpython_vm::compiler::ast::Mod;
+use rustpython_vm::compiler::ast::visitor::Visitor;
+use rustpython_vm::compiler::{self, CompileOpts, parser};
+use rustpython_vm::convert::ToPyObject;
+use rustpython_vm::function::FuncArgs;
+use rustpython_vm::{AsObject, PyObject, PyResult, VirtualMachine};
+
+use assemble::{Assembler, STAND_IN};
+use plan::{PIECE_BYTES, Piece};
+
+const ONLY_AST: i32 = 0x400;
+const SOURCE: usize = 0;
+const MODE: usize = 2;
+const FLAGS: usize = 3;
+
+pub(super) fn compile(original: &PyObject, args: FuncArgs, vm: &VirtualMachine) -> PyResult {
+    let flags = args.args.get(FLAGS).and_then(|flags| flags.try_to_value::<i32>(vm).ok());
+    if flags != Some(ONLY_AST) {
+        return original.call(args, vm);
+    }
+    let parse = |text: &str, mode: Option<&str>| {
+        let mut args = args.clone();
+        args.args[SOURCE] = text.to_pyobject(vm);
+        if let Some(mode) = mode {
+            args.args[MODE] = mode.to_pyobject(vm);
+        }
+        original.call(args, vm)
+    };
+    // With optimisation, the first statement of each piece could be taken for a docstring.
+    let optimises = args.args.get(FLAGS + 2).or(args.kwargs.get("optimize")).is_some_and(|level| level.try_to_value::<i32>(vm).is_ok_and(|level| level > 0));
+    if let Some(source) = text_of(&args.args[SOURCE]).filter(|_| !optimises)
+        && let Some(whole) = plan(source, &args.args[MODE])
+    {
+        match Assembler::new(source, &parse, vm).tree(&whole, "", "", None) {
+            // The whole source gives the error its true position.
+            Err(error) if error.fast_isinstance(vm.ctx.exceptions.syntax_error) => {}
+            tree => return tree,
+        }
+    }
+    original.call(args.clone(), vm).map_err(|error| {
+        if !error.fast_isinstance(vm.ctx.exceptions.syntax_error) || args.kwargs.get("_feature_version").is_some_and(|version| version.try_to_value::<i32>(vm).is_ok_and(|minor| minor >= 0)) {
+            return error;
+        }
+        // Only on the way to bytecode does RustPython word and place an error as CPython does.
+        let mut args = args.clone();
+        args.args[FLAGS] = 0.to_pyobject(vm);
+        original.call(args, vm).err().filter(|better| better.fast_isinstance(vm.ctx.exceptions.syntax_error)).unwrap_or(error)
+    })
+}
+
+/// The source as text, unless it is small, or is bytes that need more than UTF-8 to decode.
+fn text_of(source: &PyObject) -> Option<&str> {
+    let text = match source.downcast_ref::<PyBytes>() {
+        Some(bytes) => {
+            let text = std::str::from_utf8(bytes.as_bytes()).ok()?;
+            let other_coding = |line: &str| line.contains("coding") && !line.to_ascii_lowercase().contains("utf-8");
+            (!text.lines().take(2).any(other_coding)).then(|| text.strip_prefix('\u{FEFF}').unwrap_or(text))?
+        }
+        None => source.downcast_ref::<PyStr>()?.to_str()?,
+    };
+    (text.len() > 2 * PIECE_BYTES && !text.contains(STAND_IN)).then_some(text)
+}
+
+fn plan(source: &str, mode: &PyObject) -> Option<Piece> {
+    let mode = match mode.downcast_ref::<PyStr>()?.to_str()? {
+        "exec" => parser::Mode::Module,
+        "eval" => parser::Mode::Expression,
+        _ => return None,
+    };
+    // The same two guards against deep nesting as RustPython's own, since both steps recurse.
+    let file = SourceFileBuilder::new("", source).finish();
+    compiler::pre_parse_source_error(&file).ok()?;
+    let parsed = parser::parse(source, mode.into()).ok()?;
+    compiler::too_deeply_nested_error(parsed.syntax(), &file, CompileOpts::default().recursion_limit).ok()?;
+    Some(plan::plan(source, parsed.tokens(), |planner| match parsed.syntax() {
+        Mod::Module(module) => planner.visit_body(&module.body),
+        Mod::Expression(expression) => planner.visit_expr(&expression.body),
+    }))
+}

@@ -1,6 +1,6 @@
 """CSV dialects. The reading and writing is done by `_csv_records`."""
 
-import _csv_records  # type: ignore[import-not-found]
+import _csv_records
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

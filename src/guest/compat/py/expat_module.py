@@ -2,7 +2,7 @@
 
 import sys
 
-import _expat  # type: ignore[import-not-found]
+import _expat
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -116,11 +116,11 @@ class ExpatError(Exception):
 error = ExpatError
 
 
-def ErrorString(code: int, /) -> str | None:  # noqa: N802
+def ErrorString(code: int, /) -> str | None:
     return _MESSAGES.get(code)
 
 
-class xmlparser(_expat.Parser):  # type: ignore[misc]  # noqa: N801
+class xmlparser(_expat.Parser):  # type: ignore[misc]
     """Handlers and options are plain attributes, which the native parser looks up as it goes."""
 
     CurrentLineNumber = ErrorLineNumber = property(lambda self: self._position()[0])
@@ -130,7 +130,7 @@ class xmlparser(_expat.Parser):  # type: ignore[misc]  # noqa: N801
     def __init__(self, separator: str | None, parent: xmlparser | None, is_dtd: bool) -> None:
         vars(self).update(_DEFAULTS if parent is None else vars(parent))
 
-    def Parse(self, data: str | bytes, isfinal: bool = False, /) -> int:  # noqa: N802
+    def Parse(self, data: str | bytes, isfinal: bool = False, /) -> int:
         encoding = self._encoding
         if isinstance(data, str):
             data, encoding = data.encode(), "utf-8"
@@ -142,7 +142,7 @@ class xmlparser(_expat.Parser):  # type: ignore[misc]  # noqa: N801
             raise failure
         return 1
 
-    def ParseFile(self, file: Any, /) -> int:  # noqa: N802
+    def ParseFile(self, file: Any, /) -> int:
         if not hasattr(file, "read"):
             raise TypeError("argument must have 'read' attribute")
         while True:
@@ -153,24 +153,24 @@ class xmlparser(_expat.Parser):  # type: ignore[misc]  # noqa: N801
             if not data:
                 return 1
 
-    def SetBase(self, base: str, /) -> None:  # noqa: N802
+    def SetBase(self, base: str, /) -> None:
         self._base = base
 
-    def GetBase(self) -> str | None:  # noqa: N802
+    def GetBase(self) -> str | None:
         return self._base
 
-    def UseForeignDTD(self, flag: bool = True, /) -> None:  # noqa: N802
+    def UseForeignDTD(self, flag: bool = True, /) -> None:
         self._use_foreign_dtd(bool(flag))
 
-    def SetBillionLaughsAttackProtectionActivationThreshold(self, threshold: int, /) -> None:  # noqa: N802
+    def SetBillionLaughsAttackProtectionActivationThreshold(self, threshold: int, /) -> None:
         self._limit_amplification(threshold, None)
 
-    def SetBillionLaughsAttackProtectionMaximumAmplification(self, max_factor: float, /) -> None:  # noqa: N802
+    def SetBillionLaughsAttackProtectionMaximumAmplification(self, max_factor: float, /) -> None:
         if not max_factor >= 1:
             raise ExpatError("'max_factor' must be at least 1.0")
         self._limit_amplification(None, float(max_factor))
 
-    def ExternalEntityParserCreate(self, context: str | None, encoding: str | None = None, /) -> xmlparser:  # noqa: N802
+    def ExternalEntityParserCreate(self, context: str | None, encoding: str | None = None, /) -> xmlparser:
         parser = xmlparser(None, self, context is None)
         parser._encoding = encoding
         return parser
@@ -180,7 +180,7 @@ XMLParserType = xmlparser
 _OWN_NAMES: dict[str, str] = {}
 
 
-def ParserCreate(  # noqa: N802
+def ParserCreate(
     encoding: str | None = None, namespace_separator: str | None = None, intern: dict[str, str] | None = _OWN_NAMES
 ) -> xmlparser:
     for name, value in (("encoding", encoding), ("namespace_separator", namespace_separator)):

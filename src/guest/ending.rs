@@ -92,6 +92,7 @@ pub(super) fn shut_down(run: &Run, main: PyRef<PyModule>, modules_before: usize,
         // Closing would break a finalizer of some other wrapper of the same file, and the run ends anyway.
         let _ = vm.call_method(file, "flush", ());
     }
+    super::compat::finish();
     flush_streams(vm);
     if vm.allow_threads(|| run.flush()).is_err() {
         halt(vm);

@@ -189,8 +189,7 @@ mod _csv_records {
     use rustpython_vm::{AsObject, Py, PyObjectRef, PyPayload, PyResult, VirtualMachine, pyclass};
 
     use super::{Dialect, Quoting, Record, State};
-#[allow(unused_imports, reason = "needed only in some builds")]
-use crate::guest::compat::class_flags::DebugFlag as _;
+use crate::guest::class_flags::DebugFlag as _;
 
     fn failure(class: &PyTypeRef, message: &str, vm: &VirtualMachine) -> PyBaseExceptionRef {
         vm.new_exception_msg(class.clone(), message.into())

@@ -3,10 +3,8 @@
 //! Each replaces a module, a function or a method from outside. Only what is
 //! built in is corrected at boot; the rest waits until its module is imported.
 
-pub(super) mod class_flags;
 mod csv;
 mod descriptors;
-mod patch;
 mod regex;
 #[cfg(feature = "sqlite")]
 mod sqlite;
@@ -16,12 +14,14 @@ mod syntax;
 mod tokenizer;
 mod xml;
 
-use rustpython_vm::builtins::PyModuleDef;
+use rustpython_vm::builtins::{PyModule, PyModuleDef};
 use rustpython_vm::{AsObject, Context, PyObject, PyResult, VirtualMachine};
 
 /// Python modules served in place of the frozen standard library's, by name.
 pub(super) const PYTHON_MODULES: &[(&str, &str)] =
-    &[("_csv", include_str!("py/csv_module.py")), ("pyexpat", include_str!("py/expat_module.py"))];
+    &[("_csv", include_str!("py/csv_module.py")), ("_locale", include_str!("py/locale_module.py")),
+("cProfile", include_str!("py/profiler_module.py")),("faulthandler", include_str!("py/faulthandler_module.py")),("mmap", include_str!("py/mmap_module.py")),
+("pyexpat", include_str!("py/expat_module.py"))];
 
 /// Native modules that replace RustPython's own, or that it lacks.
 pub(super) fn native_modules(ctx: &Context, _options: super::Options) -> Vec<&'static PyModuleDef> {
@@ -30,19 +30,19 @@ pub(super) fn native_modules(ctx: &Context, _options: super::Options) -> Vec<&'s
 
 /// Corrects the built-in functions and types.
 pub(super) fn install(vm: &VirtualMachine) -> PyResult<()> {
-    let builtins = vm.builtins.as_object();
-    patch::replace(builtins, "sum", vm.new_function("sum", sum::sum).into(), vm)?;
-    patch::function(builtins, "compile", syntax::compile, vm)?;
+    sum::install(vm)?;
+    syntax::install(vm)?;
     descriptors::install(vm);
     string_io::install(vm)
 }
 
 /// Corrects a standard-library module that has just been executed.
 pub(super) fn after_import(name: &str, module: &PyObject, vm: &VirtualMachine) -> PyResult<()> {
+    let Some(module) = module.downcast_ref::<PyModule>() else { return Ok(()) };
     match name {
         "_sre" => regex::correct(module, vm),
         // The native parser drops undefined entities in silence. Without it, ElementTree uses its own.
-        "_elementtree" => module.del_attr("XMLParser", vm),
+        "_elementtree" => module.as_object().del_attr("XMLParser", vm),
         #[cfg(feature = "sqlite")]
         "_sqlite3" => sqlite::confine(vm),
         _ => Ok(()),

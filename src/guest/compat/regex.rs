@@ -1,27 +1,32 @@
 //! Corrections to compiled patterns.
 
-use std::sync::OnceLock;
-
-use rustpython_vm::builtins::PyBytes;
+use rustpython_vm::builtins::{PyBytes, PyModule};
 use rustpython_vm::common::wtf8::Wtf8;
 use rustpython_vm::function::FuncArgs;
-use rustpython_vm::{PyObject, PyObjectRef, PyResult, VirtualMachine};
+use rustpython_vm::{Py, PyObjectRef, PyResult, VirtualMachine};
 
-use super::patch;
+use crate::guest::native::{Override, function, native_class};
 
-pub(super) fn correct(module: &PyObject, vm: &VirtualMachine) -> PyResult<()> {
-    static DONE: OnceLock<PyResult<()>> = OnceLock::new();
-    let correct = || {
-        let pattern = patch::native_type(module, "Pattern", vm)?;
-        patch::method(pattern, "sub", substitute, vm);
-        patch::method(pattern, "subn", substitute, vm);
-        Ok(())
-    };
-    DONE.get_or_init(correct).clone()
+static SUB: Override = Override::new(function!("sub", sub, METHOD));
+static SUBN: Override = Override::new(function!("subn", subn, METHOD));
+
+pub(super) fn correct(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
+    let pattern = native_class(module, "Pattern", vm)?;
+    SUB.install_on(pattern, vm);
+    SUBN.install_on(pattern, vm);
+    Ok(())
+}
+
+fn sub(args: FuncArgs, vm: &VirtualMachine) -> PyResult {
+    SUB.call_original(accept_none(args, vm), vm)
+}
+
+fn subn(args: FuncArgs, vm: &VirtualMachine) -> PyResult {
+    SUBN.call_original(accept_none(args, vm), vm)
 }
 
 /// A replacement function that returns `None` deletes the match.
-fn substitute(original: &PyObject, mut args: FuncArgs, vm: &VirtualMachine) -> PyResult {
+fn accept_none(mut args: FuncArgs, vm: &VirtualMachine) -> FuncArgs {
     let replacement = args.args.get_mut(1).or(args.kwargs.get_mut(Wtf8::new("repl")));
     if let Some(replacement) = replacement.filter(|replacement| replacement.is_callable()) {
         let function = replacement.clone();
@@ -35,5 +40,5 @@ fn substitute(original: &PyObject, mut args: FuncArgs, vm: &VirtualMachine) -> P
         };
         *replacement = vm.new_function("repl", replace).into();
     }
-    original.call(args, vm)
+    args
 }

@@ -5,35 +5,34 @@
 
 use std::sync::OnceLock;
 
-use rustpython_vm::builtins::{PyDict, PyStr, PyStrRef, PyTupleRef, PyType, PyTypeRef};
+use rustpython_vm::builtins::{PyDict, PyModule, PyStr, PyStrRef, PyTupleRef, PyType, PyTypeRef};
 use rustpython_vm::class::{PyClassImpl, StaticType};
 use rustpython_vm::common::lock::{PyMutex, PyMutexGuard};
 use rustpython_vm::common::wtf8::{CodePoint, Wtf8, Wtf8Buf};
 use rustpython_vm::convert::ToPyObject;
 use rustpython_vm::function::{ArgIndex, FuncArgs, OptionalArg, OptionalOption};
 use rustpython_vm::types::{Constructor, Initializer};
-use rustpython_vm::{AsObject, Context, FromArgs, Py, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine, pyclass};
+use rustpython_vm::{AsObject, Context, FromArgs, Py, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine, pyclass};
 
-use super::patch;
-#[allow(unused_imports, reason = "needed only in some builds")]
-use crate::guest::compat::class_flags::DebugFlag as _;
+use crate::guest::native::{imported, native_class};
+use crate::guest::class_flags::DebugFlag as _;
 
 const LINE_ENDS: [&str; 3] = ["\r", "\n", "\r\n"];
 
 pub(super) fn install(vm: &VirtualMachine) -> PyResult<()> {
     static CLASS: OnceLock<PyResult<PyTypeRef>> = OnceLock::new();
-    let io = vm.import("_io", 0)?;
+    let io: PyRef<PyModule> = vm.import("_io", 0)?.try_into_value(vm)?;
     let class = CLASS.get_or_init(|| make_class(&io, vm)).clone()?;
     io.set_attr("StringIO", class.clone(), vm)?;
-    if let Ok(io) = vm.sys_module.get_attr("modules", vm)?.get_item("io", vm) {
+    if let Some(io) = imported("io", vm) {
         io.set_attr("StringIO", class.clone(), vm)?;
     }
     Ok(())
 }
 
 /// The base's Rust type is private, so the class cannot name it in its attribute. It holds no data.
-fn make_class(io: &PyObject, vm: &VirtualMachine) -> PyResult<PyTypeRef> {
-    let base = patch::native_type(io, "_TextIOBase", vm)?.to_owned();
+fn make_class(io: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<PyTypeRef> {
+    let base = native_class(io, "_TextIOBase", vm)?.to_owned();
     let class = PyType::new_static(base, Default::default(), StringIo::make_slots(), vm.ctx.types.type_type.to_owned());
     let class = StringIo::init_manually(class.map_err(|message| vm.new_system_error(message))?);
     StringIo::extend_class(Context::genesis(), class);

@@ -6,6 +6,14 @@ use rustpython_vm::function::OptionalArg;
 use rustpython_vm::protocol::PyIterReturn;
 use rustpython_vm::{AsObject, FromArgs, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
+use crate::guest::native::{Override, function};
+
+static SUM: Override = Override::new(function!(sum));
+
+pub(super) fn install(vm: &VirtualMachine) -> PyResult<()> {
+    SUM.install(&vm.builtins, vm)
+}
+
 /// Neumaier's compensated sum.
 #[derive(Clone, Copy)]
 struct Compensated {
@@ -32,7 +40,7 @@ impl Compensated {
 }
 
 #[derive(FromArgs)]
-pub(super) struct Arguments {
+struct Arguments {
     #[pyarg(positional)]
     iterable: PyObjectRef,
     #[pyarg(any, optional)]
@@ -40,7 +48,7 @@ pub(super) struct Arguments {
 }
 
 /// Adds in stages, as CPython does: machine integers, floats, complex numbers, then anything.
-pub(super) fn sum(Arguments { iterable, start }: Arguments, vm: &VirtualMachine) -> PyResult {
+fn sum(Arguments { iterable, start }: Arguments, vm: &VirtualMachine) -> PyResult {
     let terms = iterable.get_iter(vm)?;
     let next = || terms.next(vm).map(|term| if let PyIterReturn::Return(term) = term { Some(term) } else { None });
     let mut total = start.unwrap_or_else(|| 0.to_pyobject(vm));

@@ -46,7 +46,7 @@ impl Clock {
     }
 
     /// Nanoseconds since the epoch.
-    fn now(&self) -> i128 {
+    pub fn now(&self) -> i128 {
         let nanos = |time: Timestamp| i128::from(time.seconds) * NANOS + i128::from(time.nanos);
         match self.fixed {
             Some(start) => nanos(start) + self.elapsed().as_nanos() as i128,

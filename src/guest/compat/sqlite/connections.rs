@@ -9,7 +9,8 @@ use std::sync::Mutex;
 
 use libsqlite3_sys as ffi;
 
-use super::file::{self, locked};
+use super::file;
+use crate::guest::run::lock;
 
 /// The addresses of the open connections.
 static OPEN: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
@@ -82,9 +83,9 @@ pub(super) unsafe extern "C" fn prepare(
     _routines: *const ffi::sqlite3_api_routines,
 ) -> c_int {
     extern "C" fn forget(connection: *mut c_void) {
-        locked(&OPEN).remove(&connection.addr());
+        lock(&OPEN).remove(&connection.addr());
     }
-    locked(&OPEN).insert(connection.expose_provenance());
+    lock(&OPEN).insert(connection.expose_provenance());
     // SAFETY: the connection is open, and each option is given the arguments that it documents.
     unsafe {
         // The bundled SQLite enforces foreign keys unasked, which would cascade deletes that CPython leaves.
@@ -105,7 +106,7 @@ pub(super) unsafe extern "C" fn prepare(
 /// Leaves the files as closing would: no open transaction, no journal and no log.
 pub(super) fn settle() {
     // Holding the lock keeps another thread from freeing a connection meanwhile.
-    let open = locked(&OPEN);
+    let open = lock(&OPEN);
     let connections = || open.iter().map(|&address| std::ptr::with_exposed_provenance_mut::<ffi::sqlite3>(address));
     for connection in connections() {
         // SAFETY: the connection is open, and SQLite serialises its use by threads.

@@ -2,19 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::ffi::c_int;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use libsqlite3_sys as ffi;
 
-use crate::guest::call_raw;
+use crate::guest::run::{call_raw, lock};
 use crate::kernel::call::{Answer, At, Call, Fault, Fd, Metadata, Target};
 
 /// Success, or one of SQLite's result codes.
 pub(super) type Outcome<T = ()> = Result<T, c_int>;
-
-pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 pub(super) fn stat(target: Target) -> Option<Metadata> {
     if let Ok(Answer::Stat(metadata)) = call_raw(Call::Stat { target }) { Some(metadata) } else { None }
@@ -56,7 +52,7 @@ pub(super) struct File {
 
 impl File {
     pub fn open(path: &[u8], flags: c_int) -> Outcome<Self> {
-        let mut databases = locked(&DATABASES);
+        let mut databases = lock(&DATABASES);
         let shared = databases.get(path).and_then(Weak::upgrade).unwrap_or_default();
         databases.insert(path.to_vec(), Arc::downgrade(&shared));
         drop(databases);
@@ -149,7 +145,7 @@ impl File {
     }
 
     pub fn lock(&mut self, level: c_int) -> Outcome {
-        let mut shared = locked(&self.shared);
+        let mut shared = lock(&self.shared);
         if level <= self.level {
             return Ok(());
         }
@@ -171,7 +167,7 @@ impl File {
     }
 
     pub fn unlock(&mut self, level: c_int) {
-        let mut shared = locked(&self.shared);
+        let mut shared = lock(&self.shared);
         if level >= self.level {
             return;
         }
@@ -183,12 +179,12 @@ impl File {
     }
 
     pub fn is_reserved(&self) -> bool {
-        locked(&self.shared).writer != ffi::SQLITE_LOCK_NONE
+        lock(&self.shared).writer != ffi::SQLITE_LOCK_NONE
     }
 
     /// A region of the log's index, valid until `release_index`. Null if it is absent and not to be made.
     pub fn index_region(&mut self, number: usize, bytes: usize, extend: bool) -> *mut u32 {
-        let mut shared = locked(&self.shared);
+        let mut shared = lock(&self.shared);
         shared.index_users += u32::from(!std::mem::replace(&mut self.uses_index, true));
         if extend && shared.regions.len() <= number {
             shared.regions.resize_with(number + 1, || vec![0; bytes.div_ceil(size_of::<u32>())].into());
@@ -198,7 +194,7 @@ impl File {
 
     /// Sets this connection's hold on some of the index's locks: 0 for none, 1 to read, -1 to write.
     pub fn lock_index(&mut self, slots: std::ops::Range<usize>, hold: i32) -> Outcome {
-        let mut shared = locked(&self.shared);
+        let mut shared = lock(&self.shared);
         let (Some(all), Some(own)) = (shared.index_locks.get_mut(slots.clone()), self.index_locks.get_mut(slots)) else {
             return Err(ffi::SQLITE_IOERR_SHMLOCK);
         };
@@ -214,7 +210,7 @@ impl File {
 
     pub fn release_index(&mut self) {
         let _ = self.lock_index(0..self.index_locks.len(), 0);
-        let mut shared = locked(&self.shared);
+        let mut shared = lock(&self.shared);
         shared.index_users -= u32::from(std::mem::take(&mut self.uses_index));
         if shared.index_users == 0 {
             shared.regions.clear();
@@ -229,7 +225,7 @@ impl Drop for File {
         if let Some(fd) = self.fd {
             let _ = call_raw(Call::Close { fd });
         }
-        let mut databases = locked(&DATABASES);
+        let mut databases = lock(&DATABASES);
         if Arc::strong_count(&self.shared) == 1 {
             databases.remove(&self.path);
         }
@@ -238,7 +234,7 @@ impl Drop for File {
 
 /// Removes the write-ahead logs that are open and empty, as closing their databases would.
 pub(super) fn remove_empty_logs() {
-    let logs: Vec<_> = locked(&DATABASES).keys().filter(|path| path.ends_with(b"-wal")).cloned().collect();
+    let logs: Vec<_> = lock(&DATABASES).keys().filter(|path| path.ends_with(b"-wal")).cloned().collect();
     for log in logs {
         if stat(Target::NoFollow(At::cwd(&log[..]))).is_some_and(|metadata| metadata.size == 0) {
             let _ = remove(&log);

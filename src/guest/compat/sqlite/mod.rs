@@ -12,11 +12,15 @@ use std::sync::OnceLock;
 use libsqlite3_sys as ffi;
 use rustpython_vm::{PyResult, VirtualMachine};
 
+use crate::guest::run::Run;
+
 /// Must succeed before a script can open a connection.
 pub(super) fn confine(vm: &VirtualMachine) -> PyResult<()> {
     static CONFINED: OnceLock<file::Outcome> = OnceLock::new();
+    let mut seed = [0; 64];
+    Run::current().entropy.fill(&mut seed, vm)?;
     let confined = CONFINED.get_or_init(|| {
-        vfs::register()?;
+        vfs::register(seed)?;
         // SAFETY: `prepare` has the signature of an extension's entry point.
         let code = unsafe { ffi::sqlite3_auto_extension(Some(connections::prepare)) };
         if code == ffi::SQLITE_OK { Ok(()) } else { Err(code) }
@@ -26,10 +30,4 @@ pub(super) fn confine(vm: &VirtualMachine) -> PyResult<()> {
 
 pub(super) fn finish() {
     connections::settle();
-}
-
-fn fill_random(_bytes: &mut [u8]) {}
-
-fn now_in_milliseconds() -> i64 {
-    0
 }

@@ -4,12 +4,13 @@
 //! never uses one file from two threads at once. Every `unsafe` here rests on that.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use libsqlite3_sys as ffi;
 
 use super::file::{self, File, Outcome};
-use crate::guest::call_raw;
+use crate::guest::run::{Run, call_raw};
 use crate::kernel::call::{Answer, At, Call, Target};
 
 const MAX_PATH: c_int = 4096;
@@ -24,8 +25,12 @@ struct Handle {
     file: *mut File,
 }
 
+/// What SQLite seeds its generator from, once.
+static SEED: OnceLock<[u8; 64]> = OnceLock::new();
+
 /// Makes this the only VFS that touches files.
-pub(super) fn register() -> Outcome {
+pub(super) fn register(seed: [u8; 64]) -> Outcome {
+    SEED.get_or_init(|| seed);
     let vfs = Box::leak(Box::new(ffi::sqlite3_vfs {
         iVersion: 2,
         szOsFile: size_of::<Handle>() as c_int,
@@ -155,8 +160,10 @@ extern "C" fn refuse_library(_vfs: *mut ffi::sqlite3_vfs, _name: *const c_char) 
 extern "C" fn library_error(_vfs: *mut ffi::sqlite3_vfs, _room: c_int, _message: *mut c_char) {}
 
 unsafe extern "C" fn randomness(_vfs: *mut ffi::sqlite3_vfs, len: c_int, out: *mut c_char) -> c_int {
-    // SAFETY: see the module's comment.
-    super::fill_random(unsafe { std::slice::from_raw_parts_mut(out.cast(), len as usize) });
+    for (index, byte) in (0..len as usize).zip(SEED.wait().iter().cycle()) {
+        // SAFETY: `out` has `len` bytes.
+        unsafe { out.cast::<u8>().add(index).write(*byte) };
+    }
     len
 }
 
@@ -167,7 +174,7 @@ extern "C" fn sleep(_vfs: *mut ffi::sqlite3_vfs, microseconds: c_int) -> c_int {
 
 unsafe extern "C" fn current_time(_vfs: *mut ffi::sqlite3_vfs, out: *mut i64) -> c_int {
     // SAFETY: see the module's comment.
-    unsafe { *out = UNIX_EPOCH + super::now_in_milliseconds() };
+    unsafe { *out = UNIX_EPOCH + (Run::current().clock.now() / 1_000_000) as i64 };
     ffi::SQLITE_OK
 }
 

@@ -15,6 +15,7 @@ use rustpython_vm::convert::ToPyObject;
 use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{AsObject, PyObject, PyResult, VirtualMachine};
 
+use crate::guest::native::{Override, function};
 use assemble::{Assembler, STAND_IN};
 use plan::{PIECE_BYTES, Piece};
 
@@ -23,10 +24,16 @@ const SOURCE: usize = 0;
 const MODE: usize = 2;
 const FLAGS: usize = 3;
 
-pub(super) fn compile(original: &PyObject, args: FuncArgs, vm: &VirtualMachine) -> PyResult {
+static COMPILE: Override = Override::new(function!(compile));
+
+pub(super) fn install(vm: &VirtualMachine) -> PyResult<()> {
+    COMPILE.install(&vm.builtins, vm)
+}
+
+fn compile(args: FuncArgs, vm: &VirtualMachine) -> PyResult {
     let flags = args.args.get(FLAGS).and_then(|flags| flags.try_to_value::<i32>(vm).ok());
     if flags != Some(ONLY_AST) {
-        return original.call(args, vm);
+        return COMPILE.call_original(args, vm);
     }
     let parse = |text: &str, mode: Option<&str>| {
         let mut args = args.clone();
@@ -34,7 +41,7 @@ pub(super) fn compile(original: &PyObject, args: FuncArgs, vm: &VirtualMachine) 
         if let Some(mode) = mode {
             args.args[MODE] = mode.to_pyobject(vm);
         }
-        original.call(args, vm)
+        COMPILE.call_original(args, vm)
     };
     // With optimisation, the first statement of each piece could be taken for a docstring.
     let optimises = args.args.get(FLAGS + 2).or(args.kwargs.get("optimize")).is_some_and(|level| level.try_to_value::<i32>(vm).is_ok_and(|level| level > 0));
@@ -47,14 +54,14 @@ pub(super) fn compile(original: &PyObject, args: FuncArgs, vm: &VirtualMachine) 
             tree => return tree,
         }
     }
-    original.call(args.clone(), vm).map_err(|error| {
+    COMPILE.call_original(args.clone(), vm).map_err(|error| {
         if !error.fast_isinstance(vm.ctx.exceptions.syntax_error) || args.kwargs.get("_feature_version").is_some_and(|version| version.try_to_value::<i32>(vm).is_ok_and(|minor| minor >= 0)) {
             return error;
         }
         // Only on the way to bytecode does RustPython word and place an error as CPython does.
         let mut args = args.clone();
         args.args[FLAGS] = 0.to_pyobject(vm);
-        original.call(args, vm).err().filter(|better| better.fast_isinstance(vm.ctx.exceptions.syntax_error)).unwrap_or(error)
+        COMPILE.call_original(args, vm).err().filter(|better| better.fast_isinstance(vm.ctx.exceptions.syntax_error)).unwrap_or(error)
     })
 }
 

@@ -21,8 +21,7 @@ mod _tokenize {
 
     use super::lexer::{Lexer, State, Token};
     use super::source::{Lines, Source};
-#[allow(unused_imports, reason = "needed only in some builds")]
-use crate::guest::compat::class_flags::DebugFlag as _;
+use crate::guest::class_flags::DebugFlag as _;
 
     #[derive(Debug, Default)]
     struct Progress {

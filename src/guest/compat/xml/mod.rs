@@ -27,8 +27,7 @@ mod _expat {
     use super::event::ExternalId;
     use super::fault::Code;
     use super::grammar::{ParameterEntities, Unit};
-#[allow(unused_imports, reason = "needed only in some builds")]
-use crate::guest::compat::class_flags::DebugFlag as _;
+use crate::guest::class_flags::DebugFlag as _;
 
     #[derive(Clone, Copy, Debug, PartialEq)]
     enum State {

@@ -1,7 +1,7 @@
 //! Feeds a document to the grammar a token at a time, and knows where it is.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::decode::Decoder;
 use super::dtd::Dtd;
@@ -10,6 +10,7 @@ use super::event::Event;
 use super::fault::{Code, Halt};
 use super::grammar::{Expansion, Grammar, Place, Step, Unit};
 use super::scan::Cursor;
+use crate::guest::run::lock;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Position {
@@ -81,7 +82,7 @@ impl Parser {
     }
 
     pub fn dtd(&self) -> MutexGuard<'_, Dtd> {
-        self.dtd.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.dtd)
     }
 
     /// Where the current token, or the fault, is.
@@ -149,7 +150,7 @@ impl Parser {
         };
         let mut step = Step {
             cursor: Cursor::new(text, is_final, self.grammar.elements.separator.is_some()),
-            dtd: &mut self.dtd.lock().unwrap_or_else(PoisonError::into_inner),
+            dtd: &mut lock(&self.dtd),
             decoder: &mut self.decoder,
             events,
             entity_depth: entity.map(|entity| entity.depth),

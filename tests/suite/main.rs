@@ -3,3 +3,5 @@
 #[cfg(feature = "cli")]
 mod cli;
 mod corpus;
+#[cfg(feature = "interpreter")]
+mod review;

@@ -19,7 +19,7 @@ use super::process::checked;
 pub(super) const FROM_HANDLER: u64 = 0x6472_0000;
 
 /// Address space for stacks, which is reserved in bulk and mostly never touched.
-const STACK_ALLOWANCE: u64 = 32 << 30;
+const STACK_ALLOWANCE: u64 = 4 << 30;
 
 /// Is given the size of the request that failed.
 static ON_EXHAUSTED: OnceLock<fn(u64) -> !> = OnceLock::new();

@@ -1,6 +1,8 @@
 //! Every call that only Linux has.
 
 #[cfg(feature = "interpreter")]
+pub(super) mod heap;
+#[cfg(feature = "interpreter")]
 pub(super) mod lockdown;
 #[cfg(feature = "interpreter")]
 pub(super) mod memory;

@@ -12,7 +12,7 @@ use super::channel::{self, HostChannel, SOCKET};
 use crate::Limit;
 use crate::engine::worker::linux::process::{self, Unhurried};
 use crate::engine::worker::linux::seccomp::Filter;
-use crate::engine::worker::linux::{Usage, lockdown, memory};
+use crate::engine::worker::linux::{Usage, heap, lockdown, memory};
 use crate::engine::worker::protocol::{Demand, Greeting, Ready};
 use crate::engine::worker::{Confinement, Safeguard};
 
@@ -50,6 +50,12 @@ impl<G: Guest> Template<G> {
         memory::tune_allocator();
         let guest = G::boot(preload)?;
         let filter = Filter::compile(SOCKET.as_raw_fd()).map_err(text)?;
+        if preload {
+            // Fills the interpreter's caches here, so that no worker has to.
+            guest.warm();
+            heap::plug_gaps();
+            heap::use_huge_pages();
+        }
         let baseline = Usage::of("self").map_err(text)?;
         if baseline.threads != 1 {
             return Err("the interpreter started a thread while it booted".into());

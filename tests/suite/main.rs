@@ -5,3 +5,4 @@ mod cli;
 mod corpus;
 #[cfg(feature = "interpreter")]
 mod review;
+mod worker;

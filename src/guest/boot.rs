@@ -9,7 +9,7 @@ use rustpython_vm::signal::UserSignalReceiver;
 use rustpython_vm::vm::Paths;
 use rustpython_vm::{AsObject, Context, Interpreter, Py, PyResult, Settings, VirtualMachine};
 
-use super::{Options, compat, entropy, errors, io, lockdown, native, posix, support, threads, time, tools};
+use super::{Options, charmap, compat, entropy, errors, io, lockdown, native, posix, support, threads, time, tools};
 
 /// RustPython's native modules that reach nothing outside the interpreter, once `adapt` has run.
 #[rustfmt::skip]
@@ -121,6 +121,7 @@ fn adapt(name: &str, module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()>
     match name {
         "posix" => posix::fill(module, vm),
         support::NAME => support::fill(module, vm),
+        "_codecs" => charmap::adapt(module, vm),
         "_datetime" => time::adapt_datetime(module, vm),
         "_imp" => lockdown::adapt_imp(module, vm),
         "_io" => io::adapt(module, vm),

@@ -5,6 +5,7 @@
 
 mod args;
 mod boot;
+mod charmap;
 mod class_flags;
 mod compat;
 mod descriptors;

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _imp
 import _io
 import errno
 
@@ -31,12 +32,17 @@ def serve_script_lines(linecache: Any) -> None:
     def updatecache(filename: str, module_globals: object = None) -> Any:
         source = _draftrun.script_source(filename)
         if source is None:
-            return [] if str(filename).startswith("<frozen ") else read_file(filename, module_globals)
+            return [] if is_built_in(str(filename)) else read_file(filename, module_globals)
         lines = [line + "\n" for line in source.removesuffix("\n").split("\n")]
         linecache.cache[filename] = (len(source), None, lines, filename)
         return lines
 
     linecache.updatecache = updatecache
+
+
+def is_built_in(filename: str) -> bool:
+    """The modules imported while booting have their own names as file names."""
+    return filename.startswith("<frozen ") or (filename.isascii() and _imp.is_frozen(filename))
 
 
 def refuse_program(process: Any, *streams: object) -> NoReturn:

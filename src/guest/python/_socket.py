@@ -89,14 +89,16 @@ def _refuse_lookup(*args: object, **keywords: object) -> NoReturn:
 
 
 class socket:
-    _fd = -1
-    _timeout: float | None = None
+    __slots__ = ("_fd", "_timeout")
+    _fd: int
+    _timeout: float | None
     family, type, proto = AF_UNIX, SOCK_STREAM, 0
 
     def __init__(self, family: int = -1, type: int = -1, proto: int = -1, fileno: int | None = None) -> None:
+        self._fd, self._timeout = -1, _default_timeout
         if fileno is None or fileno not in _ends:
             _refuse()
-        self._fd, self._timeout = fileno, _default_timeout
+        self._fd = fileno
 
     def _end(self) -> _End:
         if self._fd not in _ends:

@@ -6,6 +6,7 @@ Every interpreter compiles this file, so it stays short and imports no other Pyt
 from __future__ import annotations
 
 import _frozen_importlib
+import _imp
 import _io
 import builtins
 import sys
@@ -14,9 +15,8 @@ import _draftrun
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from importlib.machinery import FileFinder, ModuleSpec, SourceFileLoader
-    from types import CodeType, ModuleType
+    from types import CodeType
     from typing import Any
 
 bootstrap: Any = _frozen_importlib
@@ -43,9 +43,12 @@ class ShippedImporter:
         _draftrun.execute_shipped(module.__spec__.name, module.__dict__)
 
 
-def exec_frozen(module: Any, execute: Callable[[ModuleType], None] = bootstrap.FrozenImporter.exec_module) -> None:
+def exec_frozen(module: Any) -> None:
     name = module.__spec__.name
-    execute(module)
+    code = _imp.get_frozen_object(name)
+    # RustPython's name for the file is the module's, which tracebacks would look for in the workspace.
+    _imp._fix_co_filename(code, f"<frozen {name}>")
+    bootstrap._call_with_frames_removed(exec, code, module.__dict__)
     if name in ("linecache", "subprocess", "zoneinfo._common", "zoneinfo._tzpath"):
         __import__("_draftrun_adapt").adapt(name, module)
     _draftrun.after_import(name, module)

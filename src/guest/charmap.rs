@@ -1,0 +1,68 @@
+//! The table-driven codecs, such as cp1252 and the cp437 of zip files.
+//!
+//! RustPython implements them in Python and keeps the functions of the first
+//! interpreter that needs them, for the whole process. Through those, one run
+//! would reach into another's modules.
+
+use std::collections::HashMap;
+
+use rustpython_vm::builtins::{PyDict, PyDictRef, PyModule, PyStr, PyStrRef};
+use rustpython_vm::common::wtf8::{CodePoint, Wtf8Buf};
+use rustpython_vm::function::{FuncArgs, PyMethodDef};
+use rustpython_vm::{Py, PyObjectRef, PyResult, VirtualMachine};
+
+use super::native::{add_functions, functions};
+
+/// What a decoding table holds for a byte that means nothing.
+const UNDEFINED: u32 = 0xFFFE;
+
+pub(super) fn adapt(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
+    const FUNCTIONS: &[PyMethodDef] = functions![charmap_build, charmap_decode, charmap_encode];
+    add_functions(module, FUNCTIONS, vm)
+}
+
+fn charmap_build(table: PyStrRef, vm: &VirtualMachine) -> PyResult<PyDictRef> {
+    let bytes = vm.ctx.new_dict();
+    for (byte, character) in table.as_wtf8().code_points().enumerate() {
+        if character.to_u32() != UNDEFINED {
+            bytes.set_item(&*vm.new_pyobj(character.to_u32()), vm.new_pyobj(byte), vm)?;
+        }
+    }
+    Ok(bytes)
+}
+
+fn charmap_decode(args: FuncArgs, vm: &VirtualMachine) -> PyResult {
+    decode_plainly(&args.args, vm).map_or_else(|| in_python("charmap_decode", args, vm), Ok)
+}
+
+fn charmap_encode(args: FuncArgs, vm: &VirtualMachine) -> PyResult {
+    encode_plainly(&args.args, vm).map_or_else(|| in_python("charmap_encode", args, vm), Ok)
+}
+
+/// Error handlers and unusual tables are left to this interpreter's copy of RustPython's code.
+fn in_python(function: &str, args: FuncArgs, vm: &VirtualMachine) -> PyResult {
+    vm.call_method(&*vm.import("_pycodecs", 0)?, function, args)
+}
+
+fn decode_plainly(args: &[PyObjectRef], vm: &VirtualMachine) -> Option<PyObjectRef> {
+    let [data, _errors, table] = args else { return None };
+    let table: Vec<CodePoint> = table.downcast_ref::<PyStr>()?.as_wtf8().code_points().take(256).collect();
+    let character = |byte: &u8| table.get(usize::from(*byte)).copied().filter(|found| found.to_u32() != UNDEFINED);
+    let decode = |data: &[u8]| Some((data.iter().map(character).collect::<Option<Wtf8Buf>>()?, data.len()));
+    let (text, len) = data.try_bytes_like(vm, decode).ok()??;
+    Some(vm.new_pyobj((text, len)))
+}
+
+fn encode_plainly(args: &[PyObjectRef], vm: &VirtualMachine) -> Option<PyObjectRef> {
+    let [text, _errors, table] = args else { return None };
+    let table = table.downcast_ref::<PyDict>()?;
+    let mut known = HashMap::new();
+    let byte = |character: CodePoint| -> Option<u8> {
+        *known.entry(character.to_u32()).or_insert_with_key(|number| {
+            table.get_item_opt(&*vm.new_pyobj(*number), vm).ok()??.try_into_value(vm).ok()
+        })
+    };
+    let bytes: Vec<u8> = text.downcast_ref::<PyStr>()?.as_wtf8().code_points().map(byte).collect::<Option<_>>()?;
+    let len = bytes.len();
+    Some(vm.new_pyobj((vm.ctx.new_bytes(bytes), len)))
+}

@@ -6,3 +6,5 @@ mod corpus;
 #[cfg(feature = "interpreter")]
 mod review;
 mod worker;
+#[cfg(feature = "cli")]
+mod drafts;

@@ -1,0 +1,124 @@
+//! Committing some of a draft's changes.
+
+use std::time::Duration;
+
+use draftrun::{Error, State, Verdict};
+
+use super::{Project, changes, refusal, run, stale_paths};
+
+const SOURCE: &str = "
+vsh_glob('**/*'); vsh_read('input'); vsh_patch('src/a.py', 'old', 'new'); os.remove('junk')
+vsh_mkdir('src/sub'); vsh_write('src/sub/b.py', 'b'); vsh_write('src/sub/c.txt', 'c')";
+
+fn project() -> Project {
+    Project::new(&[("src/a.py", "old"), ("junk", "junk"), ("input", "1")])
+}
+
+#[test]
+fn a_part_is_judged_alone_and_the_rest_stays_pending() {
+    let project = project();
+    let whole = project.draft(SOURCE);
+    let part = whole.only(["*.py"]).unwrap();
+    assert_eq!(changes(&part), ["modify src/a.py", "create src/sub/", "create src/sub/b.py"]);
+    assert_eq!((whole.verdict(), part.verdict(), part.part_of()), (Verdict::Review, Verdict::Allow, Some(whole.id())));
+    project.workspace.commit(part.approved().unwrap()).unwrap();
+    assert_eq!((project.read("src/sub/b.py").as_deref(), project.read("src/sub/c.txt")), (Some("b"), None));
+
+    project.workspace.gc(Duration::from_secs(3600)).unwrap();
+    let rest = project.reload(&whole);
+    assert_eq!(changes(&rest), ["delete junk", "create src/sub/c.txt"]);
+    assert_eq!((rest.state(), rest.verdict()), (State::Pending, Verdict::Review));
+    project.commit(&rest).unwrap();
+    assert_eq!((project.read("junk"), project.read("src/sub/c.txt").as_deref()), (None, Some("c")));
+    assert_eq!(project.reload(&part).state(), State::Committed);
+}
+
+#[test]
+fn the_rest_still_notices_every_other_change() {
+    let project = project();
+    let whole = project.draft(SOURCE);
+    project.commit(&whole.only(["*.py"]).unwrap()).unwrap();
+    for name in ["input", "src/a.py", "src/extra"] {
+        project.write(name, "xyz");
+    }
+    assert_eq!(stale_paths(project.commit(&project.reload(&whole))), ["input", "src", "src/a.py"]);
+}
+
+#[test]
+fn a_refused_part_changes_nothing() {
+    let project = project();
+    let whole = project.draft(SOURCE);
+    let stored = project.stored_names();
+    assert!(matches!(whole.only(["junk"]).unwrap().approved(), Err(Error::NeedsApproval { .. })));
+    project.write("input", "2");
+    assert_eq!(stale_paths(project.commit(&whole.only(["*.py"]).unwrap())), ["input"]);
+    assert_eq!(project.reload(&whole).to_json(), whole.to_json());
+    assert_eq!(project.stored_names(), stored);
+}
+
+#[test]
+fn an_approval_of_the_whole_covers_neither_a_part_nor_the_rest() {
+    let project = project();
+    let whole = project.workspace.approve(&project.draft(SOURCE), "tester", Duration::MAX).unwrap();
+    assert_eq!(whole.only(["junk"]).unwrap().state(), State::Pending);
+    project.commit(&whole.only(["*.py"]).unwrap()).unwrap();
+    assert_eq!(project.reload(&whole).approval(), None);
+}
+
+#[test]
+fn no_change_lands_twice_through_an_earlier_view_of_the_draft() {
+    let project = project();
+    let whole = project.draft(SOURCE);
+    let (first, second) = (whole.only(["a.py"]).unwrap(), project.saved(whole.only(["a.py", "junk"]).unwrap()));
+    project.commit(&first).unwrap();
+    project.write("src/a.py", "old");
+    assert!(matches!(project.commit(&second), Err(Error::Superseded { .. })));
+    assert!(matches!(project.commit(&whole), Err(Error::Superseded { .. })));
+}
+
+#[test]
+fn a_part_of_a_rejected_or_failed_draft_is_refused() {
+    let project = project();
+    let whole = project.draft(SOURCE);
+    let part = whole.only(["*.py"]).unwrap();
+    project.workspace.reject(&whole).unwrap();
+    assert!(matches!(project.commit(&part), Err(Error::WrongState { state: State::Rejected, .. })));
+    let failed = run(&project.workspace, &format!("{SOURCE}; 1 / 0"));
+    assert_eq!(failed.only(["*.py"]).unwrap().verdict(), Verdict::Deny);
+}
+
+#[test]
+fn a_selection_brings_along_what_it_needs() {
+    let project = Project::new(&[("old/moved", "moved"), ("old/gone", "gone"), ("file", "file"), ("#a", "a")]);
+    let whole = project.draft(
+        "os.renames('old/moved', 'new/moved'); vsh_remove('old', recursive=True); vsh_write('#a', 'b')
+os.remove('file'); os.mkdir('file'); vsh_write('file/#a', 'inside')",
+    );
+    let moved = ["create new/", "create new/moved", "delete old/moved"];
+    let emptied = ["create new/", "create new/moved", "delete old/", "delete old/gone", "delete old/moved"];
+    for (globs, expected) in [
+        (&["new/**"][..], &moved[..]),
+        (&["old/moved"], &moved),
+        (&["old/"], &emptied),
+        (&["old", "!gone"], &emptied),
+        (&["old/*", "!moved"], &["delete old/gone"]),
+        (&["file/*"], &["modify file/", "create file/#a"]),
+        (&["#a"], &["modify #a", "modify file/", "create file/#a"]),
+        (&["./#a"], &["modify #a"]),
+    ] {
+        assert_eq!(changes(&whole.only(globs).unwrap()), expected, "{globs:?}");
+    }
+    assert_eq!(whole.only(["."]).unwrap().id(), whole.id());
+    assert!(refusal(whole.only(["new", "nwe"])).contains("`nwe` matches no change"));
+    assert!(refusal(whole.only(["new", "!new"])).contains("select no change"));
+    assert!(refusal(whole.only(["[z-a]"])).contains("[z-a]"));
+}
+
+#[test]
+fn the_rest_keeps_contents_that_its_part_moves_away() {
+    let project = Project::new(&[("a", "shared")]);
+    let whole = project.draft("os.rename('a', 'b'); vsh_copy('b', 'c')");
+    project.commit(&whole.only(["b"]).unwrap()).unwrap();
+    project.commit(&project.reload(&whole)).unwrap();
+    assert_eq!(["a", "b", "c"].map(|name| project.read(name)), [None, Some("shared".into()), Some("shared".into())]);
+}

@@ -1,1 +1,0 @@
-//! The kernel, driven by calls and no interpreter.

@@ -33,7 +33,8 @@ total
 const ENDLESS: &str = "print('started', flush=True)\nwhile True: pass";
 const GREEDY: &str = "kept = []\nwhile True:\n    try: kept.append('x' * 1_000_000)\n    except MemoryError: pass";
 /// An iterator that contains itself overflows the native stack.
-const CRASHING: &str = "import itertools\nparts = []\nparts.append(itertools.chain.from_iterable(parts))\nnext(parts[0])";
+const CRASHING: &str =
+    "import itertools\nparts = []\nparts.append(itertools.chain.from_iterable(parts))\nnext(parts[0])";
 
 struct Soak {
     workspace: Workspace,

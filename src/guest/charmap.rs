@@ -58,9 +58,9 @@ fn encode_plainly(args: &[PyObjectRef], vm: &VirtualMachine) -> Option<PyObjectR
     let table = table.downcast_ref::<PyDict>()?;
     let mut known = HashMap::new();
     let byte = |character: CodePoint| -> Option<u8> {
-        *known.entry(character.to_u32()).or_insert_with_key(|number| {
-            table.get_item_opt(&*vm.new_pyobj(*number), vm).ok()??.try_into_value(vm).ok()
-        })
+        *known
+            .entry(character.to_u32())
+            .or_insert_with_key(|number| table.get_item_opt(&*vm.new_pyobj(*number), vm).ok()??.try_into_value(vm).ok())
     };
     let bytes: Vec<u8> = text.downcast_ref::<PyStr>()?.as_wtf8().code_points().map(byte).collect::<Option<_>>()?;
     let len = bytes.len();

@@ -3,8 +3,8 @@
 #[cfg(feature = "cli")]
 mod cli;
 mod corpus;
+#[cfg(feature = "cli")]
+mod drafts;
 #[cfg(feature = "interpreter")]
 mod review;
 mod worker;
-#[cfg(feature = "cli")]
-mod drafts;

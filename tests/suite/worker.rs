@@ -168,7 +168,8 @@ assert not hasattr(json, 'mark') and not hasattr(builtins, 'mark')
 json.mark = builtins.mark = True
 print(random.random(), random.Random().random(), uuid.uuid4())";
     let drafts: Vec<_> = (0..5).map(|_| run(source)).collect();
-    let mut numbers: Vec<_> = drafts.iter().flat_map(|draft| draft.stdout_bytes().split(u8::is_ascii_whitespace)).collect();
+    let mut numbers: Vec<_> =
+        drafts.iter().flat_map(|draft| draft.stdout_bytes().split(u8::is_ascii_whitespace)).collect();
     numbers.retain(|number| !number.is_empty());
     numbers.sort();
     numbers.dedup();
@@ -190,7 +191,9 @@ fn a_missing_or_mismatched_worker_is_a_clear_error() {
     let older = folder.path().join("older");
     // A file that this process wrote could still be open in a child that another test is forking.
     let script = "#!/bin/sh\necho 'draftrun worker 0.0.1' >&0\n";
-    assert!(Command::new("sh").args(["-c", r#"printf %s "$1" > "$0""#]).arg(&older).arg(script).status().unwrap().success());
+    assert!(
+        Command::new("sh").args(["-c", r#"printf %s "$1" > "$0""#]).arg(&older).arg(script).status().unwrap().success()
+    );
     fs::set_permissions(&older, fs::Permissions::from_mode(0o755)).unwrap();
 
     let options = WorkerOptions::new;

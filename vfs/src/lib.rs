@@ -16,7 +16,9 @@ mod testing;
 
 pub use base::{Base, BaseFile, BaseReader, Folder, Listing, MemoryTree};
 pub use blob::{BlobError, BlobStore};
-pub use commit::{Commit, CommitError, CommitLog, FolderLock, Progress, Recovery, RecoveryOutcome, recover, stale_paths};
+pub use commit::{
+    Commit, CommitError, CommitLog, FolderLock, Progress, Recovery, RecoveryOutcome, recover, stale_paths,
+};
 pub use diff::{Change, ChangeKind, Diff, Entry};
 pub use digest::{BlobId, DiffDigest, ListingDigest, ReadSetDigest};
 pub use metadata::{Kind, Metadata, Timestamp};

@@ -177,7 +177,9 @@ impl Drop for Scratch {
         while let Some(directory) = directories.pop() {
             let _ = fs::set_permissions(&directory, Permissions::from_mode(0o700));
             let entries = fs::read_dir(directory).into_iter().flatten().flatten();
-            directories.extend(entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path()));
+            directories.extend(
+                entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path()),
+            );
         }
     }
 }
@@ -191,7 +193,10 @@ pub(crate) fn seeded(cases: u32) -> ProptestConfig {
 }
 
 /// Trees over few names, so that two of them collide in every way.
-pub(crate) fn any_tree(names: &'static [&'static [u8]], item: impl Strategy<Value = Item>) -> impl Strategy<Value = Tree> {
+pub(crate) fn any_tree(
+    names: &'static [&'static [u8]],
+    item: impl Strategy<Value = Item>,
+) -> impl Strategy<Value = Tree> {
     let path = prop::collection::vec(prop::sample::select(names), 1..=3).prop_map(|names| names.join(&b'/'));
     prop::collection::vec((path, item), 0..8).prop_map(tree)
 }

@@ -171,7 +171,9 @@ fn gate(entry: Item<'_>) -> Result<GateCommand> {
             "timeout" => gate.timeout = item.time()?,
             "clears_review" => gate.clears_review = item.flag()?,
             _ => {
-                return Err(item.unknown_key("gate", &["id", "command", "directory", "env", "timeout", "clears_review"]));
+                return Err(
+                    item.unknown_key("gate", &["id", "command", "directory", "env", "timeout", "clears_review"])
+                );
             }
         }
     }

@@ -148,13 +148,17 @@ impl Record {
     }
 
     fn read(&mut self, c: CodePoint, dialect: &Dialect) -> Result<(), String> {
-        use State::{AfterQuote, Bare, BareContinued, BareEscape, FieldStart, LineEnd, Quoted, QuotedEscape, RecordStart};
+        use State::{
+            AfterQuote, Bare, BareContinued, BareEscape, FieldStart, LineEnd, Quoted, QuotedEscape, RecordStart,
+        };
         let is_quote = Some(c) == dialect.quote && dialect.quoting != Quoting::None;
         let is_escape = Some(c) == dialect.escape;
         match self.state {
             RecordStart | LineEnd if is_line_end(c) => self.state = LineEnd,
             LineEnd => {
-                return Err("new-line character seen in unquoted field - do you need to open the file with newline=''?".into());
+                return Err(
+                    "new-line character seen in unquoted field - do you need to open the file with newline=''?".into(),
+                );
             }
             BareEscape => self.keep(c, if is_line_end(c) { BareContinued } else { Bare }),
             Quoted if is_escape => self.state = QuotedEscape,
@@ -189,14 +193,20 @@ mod _csv_records {
     use rustpython_vm::{AsObject, Py, PyObjectRef, PyPayload, PyResult, VirtualMachine, pyclass};
 
     use super::{Dialect, Quoting, Record, State};
-use crate::guest::class_flags::DebugFlag as _;
+    use crate::guest::class_flags::DebugFlag as _;
 
     fn failure(class: &PyTypeRef, message: &str, vm: &VirtualMachine) -> PyBaseExceptionRef {
         vm.new_exception_msg(class.clone(), message.into())
     }
 
     #[pyfunction]
-    fn reader(lines: PyIter, dialect: PyObjectRef, error: PyTypeRef, limit: PyListRef, vm: &VirtualMachine) -> PyResult<Reader> {
+    fn reader(
+        lines: PyIter,
+        dialect: PyObjectRef,
+        error: PyTypeRef,
+        limit: PyListRef,
+        vm: &VirtualMachine,
+    ) -> PyResult<Reader> {
         Ok(Reader { lines, options: Dialect::of(&dialect, vm)?, dialect, error, limit, lines_read: AtomicU64::new(0) })
     }
 
@@ -259,7 +269,8 @@ use crate::guest::class_flags::DebugFlag as _;
                 };
                 let line = line.downcast::<PyStr>().map_err(|other| {
                     let kind = other.class().name();
-                    let message = format!("iterator should return strings, not {kind} (the file should be opened in text mode)");
+                    let message =
+                        format!("iterator should return strings, not {kind} (the file should be opened in text mode)");
                     failure(&zelf.error, &message, vm)
                 })?;
                 zelf.lines_read.fetch_add(1, Ordering::Relaxed);
@@ -294,10 +305,11 @@ use crate::guest::class_flags::DebugFlag as _;
         fn writerow(zelf: &Py<Self>, row: PyObjectRef, vm: &VirtualMachine) -> PyResult {
             let options = &zelf.options;
             let fail = |message| failure(&zelf.error, message, vm);
-            let values = row.get_iter(vm).map_err(|error| match error.fast_isinstance(vm.ctx.exceptions.type_error) {
-                true => failure(&zelf.error, &format!("iterable expected, not {}", row.class().name()), vm),
-                false => error,
-            })?;
+            let values =
+                row.get_iter(vm).map_err(|error| match error.fast_isinstance(vm.ctx.exceptions.type_error) {
+                    true => failure(&zelf.error, &format!("iterable expected, not {}", row.class().name()), vm),
+                    false => error,
+                })?;
             let can_quote_empty = |is_none: bool| options.quoting != Quoting::None && !(is_none && options.has_nulls());
             let spaces_vanish = options.skip_initial_space && options.delimiter == Some(' '.into());
             let (mut line, mut count, mut is_none) = (Wtf8Buf::new(), 0_usize, false);
@@ -317,7 +329,9 @@ use crate::guest::class_flags::DebugFlag as _;
                 };
                 let would_vanish = spaces_vanish && text.is_empty();
                 if would_vanish && !can_quote_empty(is_none) {
-                    return Err(fail("empty field must be quoted if delimiter is a space and skipinitialspace is true"));
+                    return Err(fail(
+                        "empty field must be quoted if delimiter is a space and skipinitialspace is true",
+                    ));
                 }
                 line.extend(options.delimiter.filter(|_| count > 0));
                 options.write_field(text.as_wtf8(), quoted || would_vanish, &mut line).map_err(fail)?;

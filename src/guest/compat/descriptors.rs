@@ -48,7 +48,9 @@ fn has_setter(class: &Py<PyType>, setter: SetAttribute) -> bool {
 }
 
 fn unspecialise(class: &Py<PyType>, vm: &VirtualMachine) {
-    if vm.ctx.types.object_type.slots.setattro.load().is_some_and(|plain| has_setter(class, plain)) && class.heaptype_ext.is_some() {
+    if vm.ctx.types.object_type.slots.setattro.load().is_some_and(|plain| has_setter(class, plain))
+        && class.heaptype_ext.is_some()
+    {
         class.slots.setattro.store(Some(UNSPECIALISED));
         class.modified();
     }
@@ -60,7 +62,12 @@ fn set_attribute(object: &PyObject, name: &Py<PyStr>, value: PySetterValue, vm: 
 }
 
 /// Catches a descriptor that `setattr` put on its class later, at its first use.
-fn set_through_descriptor(descriptor: &PyObject, object: PyObjectRef, value: PySetterValue, vm: &VirtualMachine) -> PyResult<()> {
+fn set_through_descriptor(
+    descriptor: &PyObject,
+    object: PyObjectRef,
+    value: PySetterValue,
+    vm: &VirtualMachine,
+) -> PyResult<()> {
     unspecialise(object.class(), vm);
     let names = &vm.ctx.names;
     match value {

@@ -18,10 +18,14 @@ use rustpython_vm::builtins::{PyModule, PyModuleDef};
 use rustpython_vm::{AsObject, Context, PyObject, PyResult, VirtualMachine};
 
 /// Python modules served in place of the frozen standard library's, by name.
-pub(super) const PYTHON_MODULES: &[(&str, &str)] =
-    &[("_csv", include_str!("py/csv_module.py")), ("_locale", include_str!("py/locale_module.py")),
-("cProfile", include_str!("py/profiler_module.py")),("faulthandler", include_str!("py/faulthandler_module.py")),("mmap", include_str!("py/mmap_module.py")),
-("pyexpat", include_str!("py/expat_module.py"))];
+pub(super) const PYTHON_MODULES: &[(&str, &str)] = &[
+    ("_csv", include_str!("py/csv_module.py")),
+    ("_locale", include_str!("py/locale_module.py")),
+    ("cProfile", include_str!("py/profiler_module.py")),
+    ("faulthandler", include_str!("py/faulthandler_module.py")),
+    ("mmap", include_str!("py/mmap_module.py")),
+    ("pyexpat", include_str!("py/expat_module.py")),
+];
 
 /// Native modules that replace RustPython's own, or that it lacks.
 pub(super) fn native_modules(ctx: &Context, _options: super::Options) -> Vec<&'static PyModuleDef> {

@@ -12,10 +12,12 @@ use rustpython_vm::common::wtf8::{CodePoint, Wtf8, Wtf8Buf};
 use rustpython_vm::convert::ToPyObject;
 use rustpython_vm::function::{ArgIndex, FuncArgs, OptionalArg, OptionalOption};
 use rustpython_vm::types::{Constructor, Initializer};
-use rustpython_vm::{AsObject, Context, FromArgs, Py, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine, pyclass};
+use rustpython_vm::{
+    AsObject, Context, FromArgs, Py, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine, pyclass,
+};
 
-use crate::guest::native::{imported, native_class};
 use crate::guest::class_flags::DebugFlag as _;
+use crate::guest::native::{imported, native_class};
 
 const LINE_ENDS: [&str; 3] = ["\r", "\n", "\r\n"];
 
@@ -60,7 +62,9 @@ impl Buffer {
                     let is_pair = c == '\r' && rest.next_if(|&next| next == '\n').is_some();
                     let kind = if is_pair { 2 } else { usize::from(c == '\n') };
                     self.seen[kind] = true;
-                    written.extend(if self.newline.is_none() { "\n" } else { LINE_ENDS[kind] }.chars().map(CodePoint::from));
+                    written.extend(
+                        if self.newline.is_none() { "\n" } else { LINE_ENDS[kind] }.chars().map(CodePoint::from),
+                    );
                 }
                 Some(newline) if c == '\n' => written.extend(newline.chars().map(CodePoint::from)),
                 _ => written.push(c),
@@ -131,7 +135,9 @@ impl Initializer for StringIo {
 
     fn init(zelf: &Py<Self>, args: Arguments, vm: &VirtualMachine) -> PyResult<()> {
         let text = |name, value: PyObjectRef| {
-            let wrong = |other: PyObjectRef| vm.new_type_error(format!("{name} must be str or None, not {}", other.class().name()));
+            let wrong = |other: PyObjectRef| {
+                vm.new_type_error(format!("{name} must be str or None, not {}", other.class().name()))
+            };
             value.downcast::<PyStr>().map_err(wrong)
         };
         let newline = match args.newline {
@@ -168,7 +174,8 @@ impl StringIo {
 
     #[pymethod]
     fn write(zelf: &Py<Self>, text: PyObjectRef, vm: &VirtualMachine) -> PyResult<usize> {
-        let wrong = |other: PyObjectRef| vm.new_type_error(format!("string argument expected, got '{}'", other.class().name()));
+        let wrong =
+            |other: PyObjectRef| vm.new_type_error(format!("string argument expected, got '{}'", other.class().name()));
         let text = text.downcast::<PyStr>().map_err(wrong)?;
         zelf.open(vm)?.write(text.as_wtf8(), vm)?;
         Ok(text.char_len())
@@ -256,7 +263,8 @@ impl StringIo {
     #[pygetset]
     fn newlines(zelf: &Py<Self>, vm: &VirtualMachine) -> PyResult {
         let seen = zelf.open(vm)?.seen;
-        let mut ends: Vec<_> = LINE_ENDS.iter().zip(seen).filter(|(_, seen)| *seen).map(|(end, _)| end.to_pyobject(vm)).collect();
+        let mut ends: Vec<_> =
+            LINE_ENDS.iter().zip(seen).filter(|(_, seen)| *seen).map(|(end, _)| end.to_pyobject(vm)).collect();
         Ok(if ends.len() > 1 { vm.ctx.new_tuple(ends).into() } else { ends.pop().to_pyobject(vm) })
     }
 

@@ -53,9 +53,11 @@ fn sum(Arguments { iterable, start }: Arguments, vm: &VirtualMachine) -> PyResul
     let next = || terms.next(vm).map(|term| if let PyIterReturn::Return(term) = term { Some(term) } else { None });
     let mut total = start.unwrap_or_else(|| 0.to_pyobject(vm));
     let types = &vm.ctx.types;
-    for (class, what, empty) in
-        [(types.str_type, "strings", "''"), (types.bytes_type, "bytes", "b''"), (types.bytearray_type, "bytearray", "b''")]
-    {
+    for (class, what, empty) in [
+        (types.str_type, "strings", "''"),
+        (types.bytes_type, "bytes", "b''"),
+        (types.bytearray_type, "bytearray", "b''"),
+    ] {
         if total.fast_isinstance(class) {
             return Err(vm.new_type_error(format!("sum() can't sum {what} [use {empty}.join(seq) instead]")));
         }

@@ -13,8 +13,31 @@ const SECRET: &str = "SECRET";
 
 fn names() -> impl Strategy<Value = ByteBuf> {
     let known = [
-        "a", "b", "new", "docs", "docs/guide", "app", "app/.env", ".env", ".ENV", "to_env", "to_secrets", "secrets", "key",
-        "sealed", "sealed/note", ".git", ".git/config", ".", "..", "", "/", "/tmp", "/tmp/t", "/workspace", "/dev/null",
+        "a",
+        "b",
+        "new",
+        "docs",
+        "docs/guide",
+        "app",
+        "app/.env",
+        ".env",
+        ".ENV",
+        "to_env",
+        "to_secrets",
+        "secrets",
+        "key",
+        "sealed",
+        "sealed/note",
+        ".git",
+        ".git/config",
+        ".",
+        "..",
+        "",
+        "/",
+        "/tmp",
+        "/tmp/t",
+        "/workspace",
+        "/dev/null",
         ".draftrun-commit",
     ];
     let joined = prop::collection::vec(select(known.to_vec()), 1..4).prop_map(|names| names.join("/").into_bytes());
@@ -39,7 +62,8 @@ fn targets() -> impl Strategy<Value = Target> {
 }
 
 fn tools() -> impl Strategy<Value = Tool> {
-    let texts = || prop_oneof![select(&["**", "*", "S", "e", ".*", "../**", "/**"][..]).prop_map(String::from), ".{0,8}"];
+    let texts =
+        || prop_oneof![select(&["**", "*", "S", "e", ".*", "../**", "/**"][..]).prop_map(String::from), ".{0,8}"];
     ((0..10, names(), names()), (texts(), texts(), sizes()), any::<[bool; 3]>()).prop_map(
         |((choice, path, other), (text, new, count), [a, b, c])| match choice {
             0 => Tool::Read { path },
@@ -59,7 +83,8 @@ fn tools() -> impl Strategy<Value = Tool> {
 fn calls() -> impl Strategy<Value = Call> {
     let bits = prop_oneof![4 => select(&[0, 1, 2, 0o102, 0o1101, 0o2002, 0o10000000, 0o755][..]), 1 => any::<u32>()];
     let optional = || prop::option::of(sizes());
-    let parts = ((0..27, ats(), ats(), targets()), (descriptors(), descriptors(), bits), (sizes(), optional(), optional()));
+    let parts =
+        ((0..27, ats(), ats(), targets()), (descriptors(), descriptors(), bits), (sizes(), optional(), optional()));
     let plain = parts.prop_map(|((choice, at, to, target), (fd, other, bits), (size, len, offset))| match choice {
         0..4 => Call::Open { at, flags: bits, mode: size as u32 | 0o600, read_ahead: len.is_some() },
         4 => Call::Close { fd },

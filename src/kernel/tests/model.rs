@@ -143,7 +143,9 @@ impl Pair {
             Ok(Answer::Bytes(bytes)) => Ok(bytes.escape_ascii().to_string()),
             Ok(Answer::Opened(opened)) => Ok(opened.fd.to_string()),
             Ok(Answer::Stat(stat)) => Ok(summary(stat.kind.mode_bits() | stat.mode, stat.size, stat.links)),
-            Ok(Answer::Entries(entries)) => Ok(entries.iter().map(|entry| format!("{} ", entry.name.escape_ascii())).collect()),
+            Ok(Answer::Entries(entries)) => {
+                Ok(entries.iter().map(|entry| format!("{} ", entry.name.escape_ascii())).collect())
+            }
             Err(Fault::Os(fault)) => Err(Errno::from_raw_os_error(fault.errno)),
             other => panic!("unexpected reply {other:?}"),
         }
@@ -173,7 +175,8 @@ impl Pair {
             Open(path, flags) => {
                 let theirs = linux::openat(root, path, *flags, Mode::from(0o666));
                 let ours = self.ours(Call::Open { at: at(path), flags: flags.bits(), mode: 0o666, read_ahead: false });
-                let outcomes = [ours.as_ref().map(drop), theirs.as_ref().map(drop)].map(|outcome| done(outcome.map_err(|e| *e)));
+                let outcomes =
+                    [ours.as_ref().map(drop), theirs.as_ref().map(drop)].map(|outcome| done(outcome.map_err(|e| *e)));
                 self.files.extend(ours.ok().map(|fd| fd.parse::<Fd>().unwrap()).zip(theirs.ok()));
                 return Some(outcomes);
             }
@@ -204,17 +207,22 @@ impl Pair {
                 (Call::Stat { target: Target::NoFollow(at(path)) }, theirs)
             }
             List(path) => (Call::List { target: follow(path) }, list(root, path)),
-            Mkdir(path) => (Call::Mkdir { at: at(path), mode: 0o777 }, done(linux::mkdirat(root, path, Mode::from(0o777)))),
+            Mkdir(path) => {
+                (Call::Mkdir { at: at(path), mode: 0o777 }, done(linux::mkdirat(root, path, Mode::from(0o777))))
+            }
             Rmdir(path) => (Call::Rmdir { at: at(path) }, done(linux::unlinkat(root, path, AtFlags::REMOVEDIR))),
             Unlink(path) => (Call::Unlink { at: at(path) }, done(linux::unlinkat(root, path, AtFlags::empty()))),
-            Rename(from, to) => (Call::Rename { from: at(from), to: at(to) }, done(linux::renameat(root, from, root, to))),
+            Rename(from, to) => {
+                (Call::Rename { from: at(from), to: at(to) }, done(linux::renameat(root, from, root, to)))
+            }
             Link(from, to) => {
                 let theirs = linux::linkat(root, from, root, to, AtFlags::empty());
                 (Call::Link { from: Target::NoFollow(at(from)), to: at(to) }, done(theirs))
             }
-            Symlink(text, path) => {
-                (Call::Symlink { text: At::cwd(text.as_str()).path, at: at(path) }, done(linux::symlinkat(text, root, path)))
-            }
+            Symlink(text, path) => (
+                Call::Symlink { text: At::cwd(text.as_str()).path, at: at(path) },
+                done(linux::symlinkat(text, root, path)),
+            ),
             Readlink(path) => {
                 let theirs = linux::readlinkat(root, path, Vec::new()).map(|text| text.into_string().unwrap());
                 (Call::Readlink { at: at(path) }, theirs)

@@ -36,7 +36,9 @@ fn stale(root: &std::path::Path, changes: &Changes) -> Vec<String> {
 #[test]
 fn a_hidden_file_is_in_neither_the_listing_nor_the_read_set() {
     let mut kernel = kernel(tree(&[(".env", "KEY=1"), ("a", "")]));
-    let Ok(Answer::Entries(entries)) = kernel.handle(Call::List { target: Target::Follow(at(".")) }, None) else { panic!() };
+    let Ok(Answer::Entries(entries)) = kernel.handle(Call::List { target: Target::Follow(at(".")) }, None) else {
+        panic!()
+    };
     assert_eq!(entries.iter().map(|entry| entry.name.as_slice()).collect::<Vec<_>>(), [b"a"]);
     assert!(matches!(read(&mut kernel, ".env"), Err(Fault::Os(fault)) if fault.errno == libc::EACCES));
     let (report, changes) = finish(kernel);
@@ -49,7 +51,8 @@ fn a_hidden_file_is_in_neither_the_listing_nor_the_read_set() {
 #[test]
 fn a_search_depends_only_on_the_files_that_it_needed() {
     let names: Vec<_> = (0..300).map(|number| format!("f{number:03}")).collect();
-    let files: Vec<_> = names.iter().map(|name| (name.as_str(), if name == "f200" { "needle" } else { "hay" })).collect();
+    let files: Vec<_> =
+        names.iter().map(|name| (name.as_str(), if name == "f200" { "needle" } else { "hay" })).collect();
     let mut kernel = kernel(tree(&files));
     let (query, path) = ("needle".into(), at(".").path);
     let search = Tool::Search { query, path, case_sensitive: true, max_results: 1, regex: false, gitignore: false };
@@ -62,7 +65,9 @@ fn a_look_at_a_huge_file_reads_one_block() {
     let temp = tempfile::tempdir().unwrap();
     fs::File::create(temp.path().join("huge")).unwrap().set_len(5 << 30).unwrap();
     let mut kernel = kernel(Folder::open(temp.path()).unwrap());
-    kernel.handle(Call::Open { at: at("huge"), flags: OFlags::RDONLY.bits(), mode: 0, read_ahead: true }, None).unwrap();
+    kernel
+        .handle(Call::Open { at: at("huge"), flags: OFlags::RDONLY.bits(), mode: 0, read_ahead: true }, None)
+        .unwrap();
     let reply = kernel.handle(Call::Read { fd: 3, len: Some(4), offset: Some(4 << 30) }, None);
     assert_eq!(reply, Ok(Answer::Bytes(vec![0; 4].into())));
     let (report, changes) = finish(kernel);

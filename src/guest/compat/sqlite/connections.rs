@@ -95,7 +95,17 @@ pub(super) unsafe extern "C" fn prepare(
         let traits = ffi::SQLITE_UTF8 | ffi::SQLITE_DETERMINISTIC | ffi::SQLITE_INNOCUOUS;
         for function @ Function(name, count, _) in &MATH {
             let data = std::ptr::from_ref(function).cast_mut().cast();
-            ffi::sqlite3_create_function_v2(connection, name.as_ptr(), *count, traits, data, Some(evaluate), None, None, None);
+            ffi::sqlite3_create_function_v2(
+                connection,
+                name.as_ptr(),
+                *count,
+                traits,
+                data,
+                Some(evaluate),
+                None,
+                None,
+                None,
+            );
         }
         // A collation's destructor runs when its connection closes.
         let name = c"draftrun_connection".as_ptr();
@@ -124,7 +134,9 @@ pub(super) fn settle() {
     }
     for connection in connections() {
         // SAFETY: as above.
-        unsafe { ffi::sqlite3_wal_checkpoint_v2(connection, null(), ffi::SQLITE_CHECKPOINT_TRUNCATE, null_mut(), null_mut()) };
+        unsafe {
+            ffi::sqlite3_wal_checkpoint_v2(connection, null(), ffi::SQLITE_CHECKPOINT_TRUNCATE, null_mut(), null_mut())
+        };
     }
     file::remove_empty_logs();
 }

@@ -84,7 +84,8 @@ impl File {
 
     /// Fails with an errno.
     fn reopen(&mut self, flags: c_int) -> Result<(), i32> {
-        let call = Call::Open { at: At::cwd(&self.path[..]), flags: flags.cast_unsigned(), mode: 0o644, read_ahead: false };
+        let call =
+            Call::Open { at: At::cwd(&self.path[..]), flags: flags.cast_unsigned(), mode: 0o644, read_ahead: false };
         let opened = match call_raw(call) {
             Ok(Answer::Opened(opened)) => opened,
             Err(Fault::Os(fault)) => return Err(fault.errno),
@@ -195,7 +196,8 @@ impl File {
     /// Sets this connection's hold on some of the index's locks: 0 for none, 1 to read, -1 to write.
     pub fn lock_index(&mut self, slots: std::ops::Range<usize>, hold: i32) -> Outcome {
         let mut shared = lock(&self.shared);
-        let (Some(all), Some(own)) = (shared.index_locks.get_mut(slots.clone()), self.index_locks.get_mut(slots)) else {
+        let (Some(all), Some(own)) = (shared.index_locks.get_mut(slots.clone()), self.index_locks.get_mut(slots))
+        else {
             return Err(ffi::SQLITE_IOERR_SHMLOCK);
         };
         let conflicts = |others: i32| (hold < 0 && others != 0) || (hold > 0 && others < 0);

@@ -108,12 +108,18 @@ unsafe extern "C" fn delete(_vfs: *mut ffi::sqlite3_vfs, name: *const c_char, _s
     code(file::remove(unsafe { CStr::from_ptr(name) }.to_bytes()))
 }
 
-unsafe extern "C" fn access(_vfs: *mut ffi::sqlite3_vfs, name: *const c_char, _kind: c_int, answer: *mut c_int) -> c_int {
+unsafe extern "C" fn access(
+    _vfs: *mut ffi::sqlite3_vfs,
+    name: *const c_char,
+    _kind: c_int,
+    answer: *mut c_int,
+) -> c_int {
     // SAFETY: see the module's comment.
     unsafe {
         let found = file::stat(Target::Follow(At::cwd(CStr::from_ptr(name).to_bytes())));
         // To SQLite an empty journal is an absent one.
-        *answer = found.is_some_and(|found| found.size > 0 || found.kind == crate::kernel::call::Kind::Directory).into();
+        *answer =
+            found.is_some_and(|found| found.size > 0 || found.kind == crate::kernel::call::Kind::Directory).into();
     }
     ffi::SQLITE_OK
 }
@@ -142,7 +148,12 @@ fn resolve(path: &[u8]) -> Option<Vec<u8>> {
     Some(resolved)
 }
 
-unsafe extern "C" fn full_path(_vfs: *mut ffi::sqlite3_vfs, name: *const c_char, room: c_int, out: *mut c_char) -> c_int {
+unsafe extern "C" fn full_path(
+    _vfs: *mut ffi::sqlite3_vfs,
+    name: *const c_char,
+    room: c_int,
+    out: *mut c_char,
+) -> c_int {
     // SAFETY: `out` has `room` bytes, and the path with its NUL is checked to fit.
     unsafe {
         let path = resolve(CStr::from_ptr(name).to_bytes());

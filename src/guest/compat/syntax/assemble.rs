@@ -95,7 +95,8 @@ impl<'a> Assembler<'a> {
     fn relocate(&self, fields: &PyDictRef, excerpt: &Excerpt) -> PyResult<()> {
         let vm = self.vm;
         for (line_key, column_key) in [("lineno", "col_offset"), ("end_lineno", "end_col_offset")] {
-            let (Some(line), Some(column)) = (fields.get_item_opt(line_key, vm)?, fields.get_item_opt(column_key, vm)?) else {
+            let (Some(line), Some(column)) = (fields.get_item_opt(line_key, vm)?, fields.get_item_opt(column_key, vm)?)
+            else {
                 return Ok(());
             };
             if let Some(offset) = excerpt.source_offset(line.try_into_value(vm)?, column.try_into_value(vm)?) {
@@ -117,7 +118,8 @@ impl<'a> Assembler<'a> {
 
     fn fill(&self, fields: &PyDictRef, field: &PyObject, hole: &Hole) -> PyResult<()> {
         let vm = self.vm;
-        let items = |node: &PyObject, name: &'static str| node.get_attr(name, vm)?.try_into_value::<Vec<PyObjectRef>>(vm);
+        let items =
+            |node: &PyObject, name: &'static str| node.get_attr(name, vm)?.try_into_value::<Vec<PyObjectRef>>(vm);
         let (mut all, mut values) = (Vec::new(), Vec::new());
         for piece in &hole.pieces {
             match hole.filling {
@@ -131,7 +133,9 @@ impl<'a> Assembler<'a> {
                     }
                     all.extend(body);
                 }
-                Filling::Elements => all.extend(items(&*self.tree(piece, "[", "]", Some("eval"))?.get_attr("body", vm)?, "elts")?),
+                Filling::Elements => {
+                    all.extend(items(&*self.tree(piece, "[", "]", Some("eval"))?.get_attr("body", vm)?, "elts")?)
+                }
                 Filling::Pairs => {
                     let dict = self.tree(piece, "{", "}", Some("eval"))?.get_attr("body", vm)?;
                     all.extend(items(&dict, "keys")?);

@@ -44,7 +44,11 @@ fn compile(args: FuncArgs, vm: &VirtualMachine) -> PyResult {
         COMPILE.call_original(args, vm)
     };
     // With optimisation, the first statement of each piece could be taken for a docstring.
-    let optimises = args.args.get(FLAGS + 2).or(args.kwargs.get("optimize")).is_some_and(|level| level.try_to_value::<i32>(vm).is_ok_and(|level| level > 0));
+    let optimises = args
+        .args
+        .get(FLAGS + 2)
+        .or(args.kwargs.get("optimize"))
+        .is_some_and(|level| level.try_to_value::<i32>(vm).is_ok_and(|level| level > 0));
     if let Some(source) = text_of(&args.args[SOURCE]).filter(|_| !optimises)
         && let Some(whole) = plan(source, &args.args[MODE])
     {
@@ -55,13 +59,22 @@ fn compile(args: FuncArgs, vm: &VirtualMachine) -> PyResult {
         }
     }
     COMPILE.call_original(args.clone(), vm).map_err(|error| {
-        if !error.fast_isinstance(vm.ctx.exceptions.syntax_error) || args.kwargs.get("_feature_version").is_some_and(|version| version.try_to_value::<i32>(vm).is_ok_and(|minor| minor >= 0)) {
+        if !error.fast_isinstance(vm.ctx.exceptions.syntax_error)
+            || args
+                .kwargs
+                .get("_feature_version")
+                .is_some_and(|version| version.try_to_value::<i32>(vm).is_ok_and(|minor| minor >= 0))
+        {
             return error;
         }
         // Only on the way to bytecode does RustPython word and place an error as CPython does.
         let mut args = args.clone();
         args.args[FLAGS] = 0.to_pyobject(vm);
-        COMPILE.call_original(args, vm).err().filter(|better| better.fast_isinstance(vm.ctx.exceptions.syntax_error)).unwrap_or(error)
+        COMPILE
+            .call_original(args, vm)
+            .err()
+            .filter(|better| better.fast_isinstance(vm.ctx.exceptions.syntax_error))
+            .unwrap_or(error)
     })
 }
 

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
+use ruff_text_size::{Ranged, TextRange};
 use rustpython_vm::compiler::ast::token::{TokenKind, Tokens};
 use rustpython_vm::compiler::ast::visitor::{Visitor, walk_body, walk_expr};
 use rustpython_vm::compiler::ast::{Expr, FString, Stmt, TString};
-use ruff_text_size::{Ranged, TextRange};
 
 /// About how long a piece is. Converting one costs the square of this.
 pub(super) const PIECE_BYTES: usize = 2048;
@@ -100,7 +100,9 @@ impl<'a> Visitor<'a> for Planner<'_> {
         let ranges = |elements: &[Expr]| elements.iter().map(Ranged::range).collect::<Vec<_>>();
         let (filling, elements) = match expr {
             Expr::List(list) if list.ctx.is_load() => (Filling::Elements, ranges(&list.elts)),
-            Expr::Tuple(tuple) if tuple.ctx.is_load() && tuple.parenthesized => (Filling::Elements, ranges(&tuple.elts)),
+            Expr::Tuple(tuple) if tuple.ctx.is_load() && tuple.parenthesized => {
+                (Filling::Elements, ranges(&tuple.elts))
+            }
             Expr::Set(set) => (Filling::Elements, ranges(&set.elts)),
             Expr::Dict(dict) => (Filling::Pairs, dict.items.iter().map(|item| item.value.range()).collect()),
             _ => return,

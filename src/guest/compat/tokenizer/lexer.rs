@@ -16,9 +16,9 @@ const BLANK_LINE: u8 = 66;
 
 /// In the order of their token numbers, from [`FIRST_OPERATOR`].
 const OPERATORS: [&str; 48] = [
-    "(", ")", "[", "]", ":", ",", ";", "+", "-", "*", "/", "|", "&", "<", ">", "=", ".", "%", "{", "}", "==", "!=", "<=", ">=",
-    "~", "^", "<<", ">>", "**", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "**=", "//", "//=", "@", "@=",
-    "->", "...", ":=", "!",
+    "(", ")", "[", "]", ":", ",", ";", "+", "-", "*", "/", "|", "&", "<", ">", "=", ".", "%", "{", "}", "==", "!=",
+    "<=", ">=", "~", "^", "<<", ">>", "**", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "**=", "//",
+    "//=", "@", "@=", "->", "...", ":=", "!",
 ];
 const FIRST_OPERATOR: u8 = 7;
 const MAX_INDENTS: usize = 99;
@@ -169,7 +169,9 @@ impl Lexer<'_> {
             return Err(self.source.line_error(exceptions.indentation_error, message));
         }
         if width.0.cmp(&outer.0) != width.1.cmp(&outer.1) {
-            return Err(self.source.line_error(exceptions.tab_error, "inconsistent use of tabs and spaces in indentation"));
+            return Err(self
+                .source
+                .line_error(exceptions.tab_error, "inconsistent use of tabs and spaces in indentation"));
         }
         if deeper && indents.len() == MAX_INDENTS {
             return Err(self.source.line_error(exceptions.indentation_error, "too many levels of indentation"));
@@ -198,7 +200,9 @@ impl Lexer<'_> {
             if prefix.chars().all(|letter| "bfrtu".contains(letter) && prefix.matches(letter).count() == 1) {
                 let clashes = [('u', 'b'), ('u', 'r'), ('u', 'f'), ('u', 't'), ('b', 'f'), ('b', 't'), ('f', 't')];
                 if let Some((one, other)) = clashes.into_iter().find(|&(one, other)| has(one) && has(other)) {
-                    return Err(self.source.error_at(start, &format!("'{one}' and '{other}' prefixes are incompatible")));
+                    return Err(self
+                        .source
+                        .error_at(start, &format!("'{one}' and '{other}' prefixes are incompatible")));
                 }
                 self.source.lines.at += 1;
                 return self.string(start, &prefix, quote);
@@ -212,19 +216,26 @@ impl Lexer<'_> {
             return Err(self.source.error(&format!("invalid non-printable character U+{:04X}", u32::from(first))));
         }
         if !self.interpolation_mark(first)? {
-            let ahead: String = std::iter::once(first).chain(self.source.lines.ahead().iter().copied().take(2)).collect();
-            let longest = OPERATORS.iter().chain(&["<>"]).filter(|text| ahead.starts_with(**text)).map(|text| text.len()).max();
+            let ahead: String =
+                std::iter::once(first).chain(self.source.lines.ahead().iter().copied().take(2)).collect();
+            let longest =
+                OPERATORS.iter().chain(&["<>"]).filter(|text| ahead.starts_with(**text)).map(|text| text.len()).max();
             self.source.lines.at += longest.unwrap_or(1) - 1;
         }
         match first {
-            '(' | '[' | '{' if self.state.brackets == MAX_BRACKETS => return Err(self.source.error("too many nested parentheses")),
+            '(' | '[' | '{' if self.state.brackets == MAX_BRACKETS => {
+                return Err(self.source.error("too many nested parentheses"));
+            }
             '(' | '[' | '{' => self.state.brackets += 1,
             ')' | ']' | '}' => self.state.brackets = self.state.brackets.saturating_sub(1),
             _ => {}
         }
         let mut token = self.token(OPERATOR, start);
         if !self.extra_tokens {
-            token.kind = (FIRST_OPERATOR..).zip(OPERATORS).find(|(_, text)| *text == token.text).map_or(OPERATOR, |(kind, _)| kind);
+            token.kind = (FIRST_OPERATOR..)
+                .zip(OPERATORS)
+                .find(|(_, text)| *text == token.text)
+                .map_or(OPERATOR, |(kind, _)| kind);
         }
         Ok(token)
     }

@@ -48,7 +48,9 @@ impl Lexer<'_> {
             self.source.eat(|c| c == '_');
             let well_formed = self.source.eat(|c| c.is_digit(radix)) && self.more_digits(radix);
             if let Some(&digit) = self.source.lines.ahead().first().filter(|c| c.is_ascii_digit()) {
-                return Err(self.source.error_at(self.source.lines.at, &format!("invalid digit '{digit}' in {name} literal")));
+                return Err(self
+                    .source
+                    .error_at(self.source.lines.at, &format!("invalid digit '{digit}' in {name} literal")));
             }
             if !well_formed {
                 return Err(self.source.error(&format!("invalid {name} literal")));
@@ -92,7 +94,16 @@ impl Lexer<'_> {
                 return Err(self.source.error("too many nested f-strings or t-strings"));
             }
             let is_raw = prefix.contains('r');
-            let string = Interpolated { start, letter, closer, is_raw, in_text: true, in_format_spec: false, fields: 0, brackets: 0 };
+            let string = Interpolated {
+                start,
+                letter,
+                closer,
+                is_raw,
+                in_text: true,
+                in_format_spec: false,
+                fields: 0,
+                brackets: 0,
+            };
             let token = self.token(string.start_kind(), start);
             self.state.strings.push(string);
             return Ok(token);
@@ -104,7 +115,8 @@ impl Lexer<'_> {
                 if let Some(outer) = self.state.strings.last().filter(|outer| outer.closer == closer) {
                     return Err(self.source.error_at(start, &format!("{}-string: expecting '}}'", outer.letter)));
                 }
-                let advice = if has_escaped_quote && closer.len() == 1 { "; perhaps you escaped the end quote?" } else { "" };
+                let advice =
+                    if has_escaped_quote && closer.len() == 1 { "; perhaps you escaped the end quote?" } else { "" };
                 return Err(self.unterminated(start, &closer, "", advice));
             }
             if next == Some('\\') {
@@ -119,7 +131,8 @@ impl Lexer<'_> {
     fn unterminated(&self, start: usize, closer: &[char], kind: &str, advice: &str) -> PyBaseExceptionRef {
         let size = if closer.len() == 3 { "triple-quoted " } else { "" };
         let line = self.source.lines.count();
-        self.source.error_at(start, &format!("unterminated {size}{kind}string literal (detected at line {line}){advice}"))
+        self.source
+            .error_at(start, &format!("unterminated {size}{kind}string literal (detected at line {line}){advice}"))
     }
 
     /// Follows the brackets inside a replacement field. Returns whether `mark` begins a format spec.
@@ -132,7 +145,8 @@ impl Lexer<'_> {
             }
             '(' | '[' | '{' => string.brackets += 1,
             ')' | ']' | '}' if string.brackets == 0 => {
-                let fault = if mark == '}' { "single '}' is not allowed".to_owned() } else { format!("unmatched '{mark}'") };
+                let fault =
+                    if mark == '}' { "single '}' is not allowed".to_owned() } else { format!("unmatched '{mark}'") };
                 return Err(self.source.error(&format!("{}-string: {fault}", string.letter)));
             }
             ')' | ']' | '}' => {
@@ -180,14 +194,17 @@ impl Lexer<'_> {
             let Some(next) = next.filter(|&c| c != '\n' || string.closer.len() == 3) else {
                 let letter = string.letter;
                 if next.is_some() && string.in_format_spec {
-                    let message = format!("{letter}-string: newlines are not allowed in format specifiers for single quoted {letter}-strings");
+                    let message = format!(
+                        "{letter}-string: newlines are not allowed in format specifiers for single quoted {letter}-strings"
+                    );
                     return Err(self.source.error_at(self.source.lines.at, &message));
                 }
                 return Err(self.unterminated(string.start, &string.closer, &format!("{letter}-"), ""));
             };
             let closes_name = next == '}' && in_character_name;
             if matches!(next, '{' | '}') && !closes_name {
-                let doubled = self.source.sees(&[next; 2]) && !string.in_format_spec && (next == '{' || string.fields == 0);
+                let doubled =
+                    self.source.sees(&[next; 2]) && !string.in_format_spec && (next == '{' || string.fields == 0);
                 if doubled {
                     self.source.lines.at += 1;
                 } else {

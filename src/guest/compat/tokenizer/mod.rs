@@ -21,7 +21,7 @@ mod _tokenize {
 
     use super::lexer::{Lexer, State, Token};
     use super::source::{Lines, Source};
-use crate::guest::class_flags::DebugFlag as _;
+    use crate::guest::class_flags::DebugFlag as _;
 
     #[derive(Debug, Default)]
     struct Progress {
@@ -74,7 +74,8 @@ use crate::guest::class_flags::DebugFlag as _;
                 }
                 line = vm.call_method(&line, "decode", (encoding.clone(), "replace"))?;
             }
-            let line = line.downcast::<PyStr>().map_err(|_| vm.new_type_error("readline() returned a non-string object"))?;
+            let line =
+                line.downcast::<PyStr>().map_err(|_| vm.new_type_error("readline() returned a non-string object"))?;
             Ok(line.try_into_utf8(vm)?.as_str().to_owned())
         }
     }
@@ -83,7 +84,8 @@ use crate::guest::class_flags::DebugFlag as _;
 
     impl IterNext for TokenizerIter {
         fn next(zelf: &Py<Self>, vm: &VirtualMachine) -> PyResult<PyIterReturn> {
-            let mut progress = zelf.progress.try_lock().ok_or_else(|| vm.new_runtime_error("the tokenizer is already running"))?;
+            let mut progress =
+                zelf.progress.try_lock().ok_or_else(|| vm.new_runtime_error("the tokenizer is already running"))?;
             let Progress { lines, state, shown, finished } = &mut *progress;
             if std::mem::replace(finished, true) {
                 return Ok(PyIterReturn::StopIteration(None));

@@ -113,6 +113,10 @@ impl Source<'_> {
         let vm = self.vm;
         let text = self.lines.text_of(row, row);
         let details = ("<string>", row, offset, text.trim_end_matches('\n')).to_pyobject(vm);
-        class.as_object().call((message, details), vm).and_then(|error| error.try_into_value(vm)).unwrap_or_else(|error| error)
+        class
+            .as_object()
+            .call((message, details), vm)
+            .and_then(|error| error.try_into_value(vm))
+            .unwrap_or_else(|error| error)
     }
 }

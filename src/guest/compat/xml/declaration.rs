@@ -80,7 +80,9 @@ impl<'a> Reader<'_, 'a> {
         loop {
             match self.cursor.token()? {
                 Token::Space => {}
-                Token::ParameterReference(_) => return Err(Halt::Bad(Code::ParameterEntityReference, self.cursor.start)),
+                Token::ParameterReference(_) => {
+                    return Err(Halt::Bad(Code::ParameterEntityReference, self.cursor.start));
+                }
                 token => return Ok(token),
             }
         }
@@ -226,7 +228,10 @@ impl<'a> Reader<'_, 'a> {
 
     fn attribute_type(&mut self) -> Scanned<String> {
         let prefix = match self.next()? {
-            Token::Name(kind @ ("CDATA" | "ID" | "IDREF" | "IDREFS" | "ENTITY" | "ENTITIES" | "NMTOKEN" | "NMTOKENS"), None) => {
+            Token::Name(
+                kind @ ("CDATA" | "ID" | "IDREF" | "IDREFS" | "ENTITY" | "ENTITIES" | "NMTOKEN" | "NMTOKENS"),
+                None,
+            ) => {
                 return Ok(kind.to_owned());
             }
             Token::Name("NOTATION", None) if self.next()? == Token::Mark('(') => "NOTATION",

@@ -6,7 +6,9 @@ const INVALID: char = '\u{FFFF}';
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Encoding {
     Utf8,
-    Utf16 { big_endian: bool },
+    Utf16 {
+        big_endian: bool,
+    },
     /// The character of each byte.
     Table(Box<[Option<char>; 256]>),
 }

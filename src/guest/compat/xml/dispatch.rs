@@ -120,7 +120,9 @@ impl<'a> Dispatcher<'a> {
                 self.call("StartElementHandler", (self.name(name)?, self.attributes(attributes)?))?
             }
             Event::End { name } => self.call("EndElementHandler", (self.name(name)?,))?,
-            Event::StartNamespace { prefix, uri } => self.call("StartNamespaceDeclHandler", (prefix, uri)).map(|_| None)?,
+            Event::StartNamespace { prefix, uri } => {
+                self.call("StartNamespaceDeclHandler", (prefix, uri)).map(|_| None)?
+            }
             Event::EndNamespace { prefix } => self.call("EndNamespaceDeclHandler", (prefix,)).map(|_| None)?,
             Event::StartCdata => self.call("StartCdataSectionHandler", ())?,
             Event::EndCdata => self.call("EndCdataSectionHandler", ())?,
@@ -147,7 +149,8 @@ impl<'a> Dispatcher<'a> {
                 if notation.is_some() && self.setting("UnparsedEntityDeclHandler")?.is_some() {
                     self.call("UnparsedEntityDeclHandler", (name, base, id.system, id.public, notation))?
                 } else {
-                    let mut args = (i32::from(is_parameter), value, base, id.system, id.public, notation).into_args(self.vm);
+                    let mut args =
+                        (i32::from(is_parameter), value, base, id.system, id.public, notation).into_args(self.vm);
                     args.prepend_arg(name.to_pyobject(self.vm));
                     self.call("EntityDeclHandler", args)?
                 }
@@ -262,7 +265,8 @@ pub(super) fn encoding_named(name: &str, vm: &VirtualMachine) -> Result<Encoding
     let decoded = vm.call_method(&every_byte, "decode", (name, "replace"))?;
     let text = decoded.try_to_ref::<PyStr>(vm)?.to_string_lossy();
     let table: Vec<_> = text.chars().map(|c| Some(c).filter(|&c| c != char::REPLACEMENT_CHARACTER)).collect();
-    let table: Box<[_; 256]> = table.try_into().map_err(|_| vm.new_value_error("multi-byte encodings are not supported"))?;
+    let table: Box<[_; 256]> =
+        table.try_into().map_err(|_| vm.new_value_error("multi-byte encodings are not supported"))?;
     if !b"<>&\"'=/?!azAZ09 \n".iter().all(|&byte| table[usize::from(byte)] == Some(char::from(byte))) {
         return Err(Failure::Document(Code::UnknownEncoding));
     }

@@ -83,7 +83,8 @@ impl Elements {
 
     fn bind(&mut self, prefix: &str, uri: &str) -> Result<Event, Code> {
         // A separator that is no URI character could make two expanded names alike.
-        let ambiguous = |c: char| !c.is_ascii_alphanumeric() && !"-._~%!$&'()*+,;=:/?#[]@".contains(c) && uri.contains(c);
+        let ambiguous =
+            |c: char| !c.is_ascii_alphanumeric() && !"-._~%!$&'()*+,;=:/?#[]@".contains(c) && uri.contains(c);
         match (prefix, uri) {
             (_, "") if !prefix.is_empty() => return Err(Code::UndeclaringPrefix),
             ("xmlns", _) => return Err(Code::ReservedPrefixXmlns),

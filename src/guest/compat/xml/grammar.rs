@@ -77,7 +77,15 @@ impl Grammar {
             Unit::ExternalSubset => Place::Subset,
         };
         let parameter_entities = ParameterEntities::Never;
-        Self { place, unit, elements, parameter_entities, expands_entities: true, external_subset: None, at_start: true }
+        Self {
+            place,
+            unit,
+            elements,
+            parameter_entities,
+            expands_entities: true,
+            external_subset: None,
+            at_start: true,
+        }
     }
 
     /// Reads one token. After [`Halt::More`] it can be tried again with more text.
@@ -155,7 +163,9 @@ impl Grammar {
                 (Some(c), _) => Event::Characters(c.into()),
                 (_, None) if step.dtd.is_complete() => return Err(Halt::Bad(Code::UndefinedEntity, 0)),
                 (_, Some(Entity::Unparsed)) => return Err(Halt::Bad(Code::BinaryEntityReference, 0)),
-                (_, Some(Entity::External(id))) => Event::ExternalEntity { name: Some(name.to_owned()), id: id.clone() },
+                (_, Some(Entity::External(id))) => {
+                    Event::ExternalEntity { name: Some(name.to_owned()), id: id.clone() }
+                }
                 (_, Some(Entity::Internal(text))) if self.expands_entities => {
                     step.expansion = Some(Expansion { reference: step.cursor.since(0).to_owned(), text: text.clone() });
                     Event::Expanded
@@ -230,7 +240,8 @@ impl Grammar {
     }
 
     fn start_doctype(&mut self, step: &mut Step<'_, '_>) -> Scanned<()> {
-        let (name, id, has_subset) = Reader { cursor: &mut step.cursor, dtd: step.dtd, events: step.events }.doctype()?;
+        let (name, id, has_subset) =
+            Reader { cursor: &mut step.cursor, dtd: step.dtd, events: step.events }.doctype()?;
         if id.system.is_some() {
             step.dtd.is_open = true;
             self.external_subset = Some(id.clone());

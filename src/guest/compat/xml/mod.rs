@@ -27,7 +27,7 @@ mod _expat {
     use super::event::ExternalId;
     use super::fault::Code;
     use super::grammar::{ParameterEntities, Unit};
-use crate::guest::class_flags::DebugFlag as _;
+    use crate::guest::class_flags::DebugFlag as _;
 
     #[derive(Clone, Copy, Debug, PartialEq)]
     enum State {
@@ -49,9 +49,15 @@ use crate::guest::class_flags::DebugFlag as _;
         /// The namespace separator; the parser of the enclosing document; whether this reads a DTD.
         type Args = (Option<PyUtf8StrRef>, Option<PyRef<Self>>, bool);
 
-        fn py_new(_class: &Py<PyType>, (separator, parent, is_dtd): Self::Args, _vm: &VirtualMachine) -> PyResult<Self> {
+        fn py_new(
+            _class: &Py<PyType>,
+            (separator, parent, is_dtd): Self::Args,
+            _vm: &VirtualMachine,
+        ) -> PyResult<Self> {
             let parser = match parent {
-                Some(parent) => parent.parser.lock().nested(if is_dtd { Unit::ExternalSubset } else { Unit::ExternalEntity }),
+                Some(parent) => {
+                    parent.parser.lock().nested(if is_dtd { Unit::ExternalSubset } else { Unit::ExternalEntity })
+                }
                 None => super::parser::Parser::new(separator.map(|separator| separator.as_str().to_owned())),
             };
             Ok(Self { parser: parser.into(), state: State::Fresh.into() })
@@ -73,7 +79,9 @@ use crate::guest::class_flags::DebugFlag as _;
             let state = std::mem::replace(&mut *zelf.state.lock(), State::Parsing);
             let result = (|| {
                 match (state, encoding) {
-                    (State::Parsing, _) => return Err(vm.new_runtime_error("cannot call Parse() from within a handler").into()),
+                    (State::Parsing, _) => {
+                        return Err(vm.new_runtime_error("cannot call Parse() from within a handler").into());
+                    }
                     (State::Stopped(code), _) => return Err(Failure::Document(code)),
                     (State::Fresh, Some(name)) => {
                         let encoding = encoding_named(name.as_str(), vm)?;

@@ -12,7 +12,8 @@ pub(super) fn is_allowed(c: char) -> bool {
 
 fn starts_name(c: char) -> bool {
     matches!(c, 'A'..='Z' | 'a'..='z' | '_' | '\u{C0}'..='\u{D6}' | '\u{D8}'..='\u{F6}' | '\u{F8}'..='\u{2FF}')
-        || (matches!(c, '\u{370}'..='\u{1FFF}' | '\u{2126}'..='\u{2182}' | '\u{3007}'..='\u{D7A3}') && c.is_alphabetic())
+        || (matches!(c, '\u{370}'..='\u{1FFF}' | '\u{2126}'..='\u{2182}' | '\u{3007}'..='\u{D7A3}')
+            && c.is_alphabetic())
 }
 
 fn continues_name(c: char) -> bool {
@@ -259,7 +260,9 @@ impl<'a> Cursor<'a> {
         }
         let start = self.at;
         loop {
-            self.take_while(|c| !matches!(c, '\r' | '\n' | ']') && (in_cdata || !matches!(c, '<' | '&')) && is_allowed(c));
+            self.take_while(|c| {
+                !matches!(c, '\r' | '\n' | ']') && (in_cdata || !matches!(c, '<' | '&')) && is_allowed(c)
+            });
             let rest = self.rest();
             let closes = rest.starts_with("]]>");
             if closes && !in_cdata {
@@ -353,7 +356,11 @@ impl<'a> Cursor<'a> {
             }
             let keyword = self.take_while(|c| c.is_ascii_alphabetic() || c == '_');
             self.peek()?;
-            return if keyword.is_empty() { self.invalid() } else { self.followed_by("%", Token::Declaration(keyword)) };
+            return if keyword.is_empty() {
+                self.invalid()
+            } else {
+                self.followed_by("%", Token::Declaration(keyword))
+            };
         }
         if !self.at_name()? && self.peek()?.is_ascii() {
             return self.invalid();

@@ -1,4 +1,40 @@
-//! Run a Python script against a folder without touching it.
+//! Run a Python script against a folder without touching it, review the diff, then commit it whole.
+//!
+//! A [`Sandbox`] runs a [`Script`] on a [`Workspace`], under a [`Policy`] and [`Limits`]. The result is a [`Draft`]:
+//! the exact changes, what the script read, and a verdict. Only a commit changes the workspace.
+//!
+//! ```
+//! # #[cfg(feature = "interpreter")] {
+//! use draftrun::{Decision, Engine, Sandbox, Workspace};
+//!
+//! let workspace = Workspace::in_memory([("notes.txt", "teh cat\n")])?;
+//! let sandbox = Sandbox::builder(Engine::in_process()).build()?;
+//!
+//! let draft = sandbox.run(&workspace, "vsh_patch('notes.txt', 'teh', 'the')")?;
+//! assert!(draft.patch()?.ends_with("-teh cat\n+the cat\n"));
+//! match draft.decide() {
+//!     Decision::Allow(approved) => drop(workspace.commit(approved)?),
+//!     Decision::Review(pending) => drop(workspace.commit(pending.approve("me")?)?),
+//!     Decision::Deny(denied) => eprintln!("{denied}"),
+//! }
+//! assert_eq!(workspace.read("notes.txt")?, Some(b"the cat\n".to_vec()));
+//! # }
+//! # Ok::<(), draftrun::Error>(())
+//! ```
+//!
+//! The in-process engine is for tests and trusted scripts. Run anything that a model wrote on the worker engine: see
+//! [`WorkerOptions`].
+//!
+//! # Features
+//!
+//! All are on by default.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `interpreter` | RustPython, the in-process engine and the `testing` module. Without it, scripts run in an installed `draftrun`. |
+//! | `sqlite` | The `sqlite3` module, in the worker. |
+//! | `cli` | The `draftrun` binary. |
+//! | `mcp` | `draftrun mcp`. |
 
 mod cancel;
 mod draft;
@@ -10,6 +46,8 @@ mod guest;
 mod kernel;
 mod review;
 mod sandbox;
+#[cfg(feature = "interpreter")]
+pub mod testing;
 mod value;
 mod workspace;
 
@@ -18,6 +56,7 @@ pub use draft::{Approval, Approved, Change, Decision, Denied, Draft, DraftSummar
 pub use draft::{CheckResult, CheckStatus, GateResult, GateVerdict, TestCounts};
 pub use draftrun_policy::{Access, AccessSet, Denial, Limit, LimitExceeded, Limits, Policy, Profile, Stats, Verdict};
 pub use draftrun_policy::{Check, GateCommand, PolicyFile, PolicyFileError, Recipe};
+pub use draftrun_policy::{PatternError, Reason, SettingError, Thresholds};
 pub use draftrun_vfs::{ChangeKind, Escaped, LineRole, PatchLine};
 pub use engine::Engine;
 #[cfg(feature = "interpreter")]
@@ -32,3 +71,7 @@ pub use review::{CheckOptions, Gate, GateAnswer, Reviewers};
 pub use sandbox::{Sandbox, SandboxBuilder, Script};
 pub use value::{Value, ValueError};
 pub use workspace::{Collected, DraftList, Progress, Recovery, RecoveryOutcome, Workspace};
+
+#[cfg(all(doctest, feature = "interpreter"))]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -52,7 +52,10 @@ impl Harness {
 
     /// The same on another engine.
     pub fn with_engine(engine: Engine) -> Self {
-        Self { tree: MemoryTree::default(), builder: Sandbox::builder(engine).clock(SystemTime::UNIX_EPOCH + START).seed(0) }
+        Self {
+            tree: MemoryTree::default(),
+            builder: Sandbox::builder(engine).clock(SystemTime::UNIX_EPOCH + START).seed(0),
+        }
     }
 
     /// Adds a file, and its parents.

@@ -61,7 +61,10 @@ impl Outcome {
     /// One of the verdict's reasons has this code.
     #[track_caller]
     pub fn assert_reason(&self, code: &str) -> &Self {
-        self.require(self.reasons().iter().any(|reason| reason.code() == code), format_args!("no reason has the code {code}"))
+        self.require(
+            self.reasons().iter().any(|reason| reason.code() == code),
+            format_args!("no reason has the code {code}"),
+        )
     }
 
     /// The policy refused this access.
@@ -95,7 +98,10 @@ impl Outcome {
         match Value::from_serialize(&expected) {
             Ok(expected) => {
                 let (expected, actual) = (expected.to_json(), self.value().to_json());
-                self.require(expected == actual, format_args!("the result differs\nexpected: {expected}\n  actual: {actual}"))
+                self.require(
+                    expected == actual,
+                    format_args!("the result differs\nexpected: {expected}\n  actual: {actual}"),
+                )
             }
             Err(error) => panic!("cannot serialize the expected value: {error}"),
         }

@@ -5,6 +5,8 @@ mod cli;
 mod corpus;
 #[cfg(feature = "cli")]
 mod drafts;
+#[cfg(feature = "cli")]
+mod library;
 #[cfg(feature = "interpreter")]
 mod review;
 mod worker;

@@ -213,7 +213,12 @@ impl Pair {
             Rmdir(path) => (Call::Rmdir { at: at(path) }, done(linux::unlinkat(root, path, AtFlags::REMOVEDIR))),
             Unlink(path) => (Call::Unlink { at: at(path) }, done(linux::unlinkat(root, path, AtFlags::empty()))),
             Rename(from, to) => {
-                (Call::Rename { from: at(from), to: at(to) }, done(linux::renameat(root, from, root, to)))
+                let theirs = done(linux::renameat(root, from, root, to));
+                let ours = self.ours(Call::Rename { from: at(from), to: at(to) });
+                // Linux versions differ in which comes first: a slash after a file, or a target that is an ancestor.
+                let has_slash = from.ends_with('/') || to.ends_with('/');
+                let is_either = has_slash && (&ours, &theirs) == (&Err(Errno::NOTEMPTY), &Err(Errno::NOTDIR));
+                return (!is_either).then_some([ours, theirs]);
             }
             Link(from, to) => {
                 let theirs = linux::linkat(root, from, root, to, AtFlags::empty());

@@ -134,7 +134,9 @@ fn contents_that_cannot_be_produced_are_the_hosts_error() {
     let mut kernel = kernel(tree(&[]));
     kernel.overlay.seed(&diff, blobs).unwrap();
     assert_eq!(read(&mut kernel, "a"), Err(Fault::Stopped));
-    assert!(matches!(kernel.finish(Some(Ending::Exited(0))), Err(Error::Blob(message)) if message.contains("corrupt")));
+    assert!(
+        matches!(kernel.finish(Some(Ending::Exited(0))), Err(Error::Blob(message)) if message.contains("has changed"))
+    );
 }
 
 #[test]

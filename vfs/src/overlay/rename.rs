@@ -17,12 +17,12 @@ impl Overlay {
         let is_directory = self.kind(node) == Kind::Directory;
         if self.is_removed(to.parent) {
             return Err(Errno::NOENT.into());
-        } else if !is_directory && (from.trailing_slash || to.trailing_slash) {
-            return Err(Errno::NOTDIR.into());
         } else if self.holds(node, to.parent) {
             return Err(Errno::INVAL.into());
         } else if to.node.is_some_and(|replaced| self.holds(replaced, from.parent)) {
             return Err(Errno::NOTEMPTY.into());
+        } else if !is_directory && (from.trailing_slash || to.trailing_slash) {
+            return Err(Errno::NOTDIR.into());
         } else if to.node == Some(node) {
             return Ok(None);
         }

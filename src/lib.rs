@@ -75,3 +75,7 @@ pub use workspace::{Collected, DraftList, Progress, Recovery, RecoveryOutcome, W
 #[cfg(all(doctest, feature = "interpreter"))]
 #[doc = include_str!("../README.md")]
 struct Readme;
+
+#[cfg(all(doctest, feature = "interpreter"))]
+#[doc = include_str!("../docs/library.md")]
+struct LibraryManual;

@@ -150,7 +150,7 @@ impl Step<'_> {
             (Some(Node::File { size: old @ 1.., .. }), Some(Node::File { size: new, .. })) => {
                 if new == 0 {
                     review("emptied", &format!("is emptied (it held {})", ByteSize(old)));
-                } else if old >= SHRINK_FROM_BYTES && new <= old / 4 {
+                } else if old >= SHRINK_FROM_BYTES && new < old.div_ceil(2) {
                     review("shrunk", &format!("shrinks from {} to {}", ByteSize(old), ByteSize(new)));
                 }
             }

@@ -109,6 +109,10 @@ fn parse(text: &str) -> Result<Vec<Segment>, &'static str> {
     if text.starts_with("~/") {
         return Err("starts with `~/`, but patterns are relative to the folder");
     }
+    // That is where scripts see the folder, so a denial written this way would silently deny nothing.
+    if text == "/workspace" || text.starts_with("/workspace/") {
+        return Err("starts with `/workspace`, but patterns are relative to the folder; a subfolder is `./workspace`");
+    }
     let trimmed = text.trim_end_matches(' ');
     let text = if trimmed.ends_with('\\') { text.get(..=trimmed.len()).unwrap_or(text) } else { trimmed };
     let text = text.trim_end_matches('/');
@@ -141,6 +145,9 @@ fn tokens(name: &str) -> Result<Vec<Token>, &'static str> {
             '*' => Token::AnyRun,
             '?' => Token::AnyChar,
             '[' => class(&mut chars)?,
+            '\\' if chars.as_str().starts_with(char::is_alphanumeric) => {
+                return Err("has a `\\` between names: write `/`, or `\\\\` for the character");
+            }
             '\\' => Token::Char(chars.next().ok_or("has a `\\` that escapes nothing")?),
             // Taken literally, as git does, `*.{a,b}` would be a denial that silently denies nothing.
             '{' if chars.as_str().split_once('}').is_some_and(|(inside, _)| inside.contains(',')) => {

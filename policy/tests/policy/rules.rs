@@ -42,7 +42,9 @@ fn every_git_directory_or_file_is_read_only() {
 
 #[test]
 fn globs_follow_gitignore() {
-    let table: [(&str, &str, &str); 16] = [
+    let table: [(&str, &str, &str); 18] = [
+        ("./workspace", "workspace/a", "a/workspace"),
+        ("a\\\\b", "a\\b", "ab a/b"),
         ("*.log", "a.log x/y/a.log .log a.log/inside", "a.logs log"),
         ("build", "build a/build build/x", "builds a/rebuild"),
         ("build/", "build a/build/x", "builds"),
@@ -82,6 +84,9 @@ fn wildcards_match_names_that_are_not_utf8() {
 fn a_glob_that_could_not_mean_what_it_seems_to_is_refused() {
     let deep = "a/".repeat(64);
     for glob in ["", "/", ".", "!a", "../a", "~/a", "[a", "[z-a]", "a\\", "*.{a,b}", "[[:digit:]]", &deep] {
+        assert!(Policy::default().deny(ALL, glob).is_err(), "{glob:?}");
+    }
+    for glob in ["private\\data", "/workspace", "/workspace/private/**"] {
         assert!(Policy::default().deny(ALL, glob).is_err(), "{glob:?}");
     }
     let deepest = &deep[2..];

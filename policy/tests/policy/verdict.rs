@@ -42,14 +42,14 @@ fn review_is_for_meaning() {
     let unread = Some(Node::File { mode: 0o644, size: 1, content: None });
     let table: &[(&[(&str, State, State)], &str)] = &[
         (&[], "allow"),
-        (&[("d", None, DIRECTORY), ("d/a", None, file(1)), ("b", file(1000), file(251))], "allow"),
+        (&[("d", None, DIRECTORY), ("d/a", None, file(1)), ("b", file(1000), file(500))], "allow"),
         (&[("a", file(100), file(1)), ("b", with_mode(2, 0o755), file(2))], "allow"),
         (&[("a", file(1), None)], "review delete:a"),
         (&[("d", DIRECTORY, None)], "review delete:d"),
         (&[("d", DIRECTORY, None), ("d/a", file(1), None)], "review delete:d/a"),
         (&[("a", file(1), DIRECTORY)], "review delete:a"),
         (&[("a", file(1), file(0))], "review emptied:a"),
-        (&[("a", file(1000), file(250))], "review shrunk:a"),
+        (&[("a", file(1000), file(499))], "review shrunk:a"),
         (&[("a", file(1), with_mode(1, 0o744))], "review executable:a"),
         (&[("a", None, with_mode(1, 0o755))], "review executable:a"),
         (&[("a", with_mode(1, 0o755), with_mode(2, 0o755))], "review host_runs:a"),

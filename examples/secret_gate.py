@@ -5,7 +5,7 @@ Keep it outside the folder that scripts change, and name it in the policy file:
 
     [[gates]]
     id = "secrets"
-    command = ["python3", "secret_gate.py"]
+    command = ["python3", "-I", "secret_gate.py"]
 
 It reads only the lines that the patch adds, and never repeats a secret in its answer.
 """

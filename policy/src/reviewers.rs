@@ -164,6 +164,10 @@ impl Check {
                 return Err(SettingError(format!("the check `{id}` names `{path}`, which is not inside the folder")));
             }
         }
+        // An old report is told from a fresh one by being left out of the copy.
+        if self.junit.as_ref().is_some_and(|path| path.split('/').all(|name| matches!(name, "" | "."))) {
+            return Err(SettingError(format!("the check `{}` needs a file or a subfolder as its `junit`", self.id)));
+        }
         let mut patterns = self.exclude.iter().map(|glob| crate::pattern::Pattern::new(glob));
         patterns.try_for_each(|pattern| pattern.map(drop).map_err(|error| SettingError(error.to_string())))
     }

@@ -21,7 +21,7 @@ fn every_line_of_the_template_works_and_its_numbers_are_the_defaults() {
     assert_eq!(file.policy(), expected);
     let zeros = Limit::ALL.into_iter().fold(Limits::default(), |limits, limit| limits.with(limit, 0));
     assert_eq!(file.limits(zeros), Limits::default());
-    assert_eq!(file.gates()[0].command, ["python3", "secret_gate.py"]);
+    assert_eq!(file.gates()[0].command, ["python3", "-I", "secret_gate.py"]);
     assert_eq!((file.checks()[0].required, file.checks()[0].timeout), (true, Duration::from_secs(600)));
 }
 
@@ -56,7 +56,7 @@ fn another_profile_keeps_what_the_file_sets() {
 
 #[test]
 fn a_mistake_is_named_with_its_line() {
-    let table: [(&[u8], &str); 21] = [
+    let table: [(&[u8], &str); 22] = [
         (b"\r\nprofle = 'strict'", "line 2: unknown key `profle`; did you mean `profile`?"),
         (b"\n\n[[rule]]\ndeny = 'all'", "line 3: unknown key `rule`; did you mean `rules`?"),
         (b"\nlimts.time = 1", "line 2: unknown key `limts`; did you mean `limits`?"),
@@ -76,6 +76,7 @@ fn a_mistake_is_named_with_its_line() {
         (b"[[gates]]\nid = 'a'", "line 1: the gate `a` has an empty command"),
         (b"[[checks]]\n[[checks]]", "line 2: two checks have the id `tests`"),
         (b"[[checks]]\ndirectory = '..'", "line 1: the check `tests` names `..`, which is not inside the folder"),
+        (b"[[checks]]\njunit = './'", "line 1: the check `tests` needs a file or a subfolder as its `junit`"),
         (b"\n# caf\xe9", "line 2: this is not UTF-8 text"),
         (b"version = 1\nversion = 1", "line 2: duplicate key"),
     ];

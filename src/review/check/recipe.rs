@@ -12,6 +12,9 @@ use crate::draft::relative;
 /// In a command, this stands for the path of a JUnit report.
 pub(super) const REPORT_PLACEHOLDER: &str = "{junit}";
 
+/// Each has a copy and a time limit of its own, and a draft can add directories of tests.
+const MOST_JOBS: usize = 32;
+
 /// One command of a check.
 pub(super) struct Job<'a> {
     pub check: &'a Check,
@@ -45,9 +48,10 @@ pub(super) fn jobs<'a>(check: &'a Check, draft: &Draft) -> Result<Vec<Job<'a>>, 
     };
     let mut jobs = Vec::new();
     for recipe in recipes {
-        let job =
-            |line: &String| Job { check, recipe: Some(recipe), command: line.split(' ').map(Into::into).collect() };
-        jobs.extend(command_lines(recipe, &project).iter().map(job));
+        jobs.extend(commands(recipe, &project).into_iter().map(|command| Job { check, recipe: Some(recipe), command }));
+    }
+    if jobs.len() > MOST_JOBS {
+        return Err(format!("unittest would need more than {MOST_JOBS} runs: add `__init__.py` files, or use pytest"));
     }
     if jobs.is_empty() {
         let place = if directory.is_root() { "the folder".into() } else { directory.to_string() };
@@ -57,16 +61,21 @@ pub(super) fn jobs<'a>(check: &'a Check, draft: &Draft) -> Result<Vec<Job<'a>>, 
     Ok(jobs)
 }
 
-fn command_lines(recipe: Recipe, project: &Project<'_>) -> Vec<String> {
-    match recipe {
-        Recipe::Cargo => vec!["cargo test --offline --no-fail-fast".into()],
-        Recipe::Pytest => vec![format!("python3 -m pytest -q --junitxml={REPORT_PLACEHOLDER}")],
+fn commands(recipe: Recipe, project: &Project<'_>) -> Vec<Vec<String>> {
+    let words = |line: &str| line.split(' ').map(String::from).collect::<Vec<_>>();
+    let line = match recipe {
+        Recipe::Cargo if project.is_cargo_workspace() => "cargo test --offline --no-fail-fast --workspace",
+        Recipe::Cargo => "cargo test --offline --no-fail-fast",
+        Recipe::Pytest => &format!("python3 -m pytest -q --junitxml={REPORT_PLACEHOLDER}"),
         Recipe::Unittest => {
-            project.unittest_starts().iter().map(|start| format!("python3 -m unittest discover -s {start}")).collect()
+            // The prefix keeps a directory's name from being read as an option.
+            let discover = |start| [words("python3 -m unittest discover -s"), vec![format!("./{start}")]].concat();
+            return project.unittest_starts().into_iter().map(discover).collect();
         }
-        Recipe::Node => vec!["node --test --test-reporter=tap".into()],
-        Recipe::Npm => vec!["npm test".into()],
-        Recipe::Go => vec!["go test -v ./...".into()],
-        _ => Vec::new(),
-    }
+        Recipe::Node => "node --test --test-reporter=tap",
+        Recipe::Npm => "npm test",
+        Recipe::Go => "go test -v ./...",
+        _ => return Vec::new(),
+    };
+    vec![words(line)]
 }

@@ -123,7 +123,7 @@ impl<'a> Snapshot<'a> {
     }
 
     /// History, caches and virtual environments: large, and of no use at another path.
-    fn is_derived(&self, path: &RelPath, item: &Item<'_>) -> bool {
+    pub fn is_derived(&self, path: &RelPath, item: &Item<'_>) -> bool {
         let holds = |name: &str| {
             RelPath::new(name).is_ok_and(|name| matches!(self.base.metadata(&path.join(&name)), Ok(Some(_))))
         };

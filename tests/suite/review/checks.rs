@@ -60,6 +60,7 @@ fn a_fresh_report_outranks_the_exit_code_and_no_test_is_no_pass() {
         (format!("{ONE_PASS}; {}", report("<testcase><skipped/></testcase>")), Unverified),
         (report(r#"<testcase/><testsuite errors="1"/>"#), Failed),
         (format!("{ONE_PASS}; {}", report("<unclosed>")), Unverified),
+        (format!("{ONE_PASS}; yes '<a>' | head -100000 > \"$1\""), Unverified),
         (format!("{ONE_PASS}; mkfifo \"$1\""), Unverified),
         ("ln -s \"$PWD/old.xml\" \"$1\"".to_owned(), Unverified),
     ];
@@ -119,15 +120,28 @@ fn a_check_that_cannot_start_says_why() {
 #[test]
 fn recipes_are_detected_from_the_files_before_and_after_the_draft() {
     let unittest = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): pass";
-    let table: [(&[(&str, &str)], &str); 8] = [
+    let table: [(&[(&str, &str)], &str); 15] = [
         (&[("Cargo.toml", ""), ("go.mod", ""), ("package.json", "{}")], "cargo test | go test"),
         (&[("package.json", "\u{feff}{\"scripts\": {\"test\": \"jest\"}}"), ("a.test.js", "")], "npm test"),
         (&[("package.json", r#"{"scripts": {"test": "echo no test specified"}}"#), ("test/a.mjs", "")], "node --test"),
         (&[("pyproject.toml", "[tool.pytest.ini_options]")], "python3 -m pytest"),
         (&[("tests/test_a.py", unittest), ("tests/test_b.py", "def test_b(): pass")], "python3 -m pytest"),
-        (&[("tests/test_a.py", unittest)], "python3 -m unittest discover -s tests"),
+        (&[("tests/test_a.py", unittest)], "python3 -m unittest discover -s ./tests"),
         (&[("tests/test_a.py", unittest), ("tests/__init__.py", "")], "python3 -m unittest discover -s ."),
         (&[("test_a.py", unittest), ("test/test_b.py", unittest)], "python3 -m unittest | python3 -m unittest"),
+        (&[("tests/test_a.py", unittest), ("tests/unit/test_b.py", "def test_b(): pass")], "python3 -m pytest"),
+        (&[("-a b/test_a.py", unittest), ("testing.py", "")], "python3 -m unittest discover -s ./-a b"),
+        (
+            &[("src/p/__init__.py", ""), ("src/p/t/__init__.py", ""), ("src/p/t/test_a.py", unittest)],
+            "python3 -m unittest discover -s ./src",
+        ),
+        (&[("test_a.py", unittest), ("x/setup.py", ""), ("x/test_b.py", "def test_b(): pass")], "python3 -m unittest"),
+        (&[("lib/deep/a.test.js", ""), ("node_modules/x/test_a.py", unittest)], "node --test"),
+        (&[("Cargo.toml", ""), ("pyproject.toml", ""), ("tests/a.rs", ""), ("a/b/c.test.js", "")], "cargo test"),
+        (
+            &[("Cargo.toml", "[workspace]\r\n"), ("a/test_a.py", unittest)],
+            "cargo test --offline --no-fail-fast --workspace",
+        ),
     ];
     for (files, expected) in table {
         let project = Project::new(files);

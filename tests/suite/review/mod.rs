@@ -2,6 +2,8 @@
 
 mod checks;
 mod confinement;
+#[cfg(feature = "mcp")]
+mod fronts;
 mod gates;
 
 use std::fs;

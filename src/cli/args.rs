@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::{ArgGroup, Args, ColorChoice, Parser, Subcommand, ValueHint};
 use draftrun::Value;
 
-use super::settings::{Settings, split_pair};
+use super::settings::Settings;
 
 const OVERVIEW: &str = "\
 Examples:
@@ -124,7 +124,7 @@ pub(super) enum Command {
     Check {
         #[command(flatten)]
         draft: DraftId,
-        /// Run this check of the policy, or this built-in recipe
+        /// Run this check of the policy, or this recipe: cargo, pytest, unittest, node, npm or go
         #[arg(long = "name", value_name = "NAME")]
         names: Vec<String>,
         /// Look for build files, and run, in this subfolder
@@ -156,7 +156,7 @@ pub(super) enum Command {
         /// Approve the draft if it needs review; a denial stands
         #[arg(short, long)]
         yes: bool,
-        /// Commit only the changes that match this gitignore-style pattern
+        /// Commit only the changes that match this gitignore-style pattern; may be repeated
         #[arg(long, value_name = "GLOB")]
         only: Vec<String>,
     },
@@ -220,19 +220,11 @@ pub(super) struct RunArgs {
     #[arg(long, value_name = "ID")]
     pub onto: Option<String>,
     /// Define a global variable
-    #[arg(long = "input", value_name = "NAME=JSON", value_parser = parse_input)]
+    #[arg(long = "input", value_name = "NAME=JSON", value_parser = super::input::parse)]
     pub inputs: Vec<(String, Value)>,
     /// The script's sys.argv[1:]
     #[arg(last = true)]
     pub args: Vec<OsString>,
     #[command(flatten)]
     pub settings: Settings,
-}
-
-fn parse_input(text: &str) -> Result<(String, Value), String> {
-    let (name, json) = split_pair(text)?;
-    match serde_json::from_str::<serde_json::Value>(&json) {
-        Ok(json) => Ok((name, json.into())),
-        Err(error) => Err(format!(r#"not JSON: {error}; a string needs its quotes, as in {name}='"text"'"#)),
-    }
 }

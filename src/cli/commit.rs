@@ -118,8 +118,7 @@ fn approve(context: &Context, workspace: &Workspace, draft: &Draft, consent: Con
 fn ask(draft: &Draft, is_draft_shown: bool) -> Result<(), Failure> {
     let mut console = Console::stderr();
     if !is_draft_shown {
-        render::patch(&mut console, draft)?;
-        render::summary(&mut console, draft);
+        render::patch_and_summary(&mut console, draft)?;
     }
     console.text(STRONG, format_args!("Commit {}? [y/N] ", render::count(draft.changes().len() as u64, "change")));
     console.finish()?;

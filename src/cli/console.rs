@@ -90,7 +90,10 @@ impl Console {
     /// Writes `label: text`. Further lines are indented, so that none can pass for a label.
     pub(super) fn labelled(&mut self, style: Style, label: &str, text: impl Display) {
         self.text(style.bold(), format_args!("{label}:"));
-        self.line(PLAIN, format_args!(" {}", text.to_string().trim_end().replace('\n', "\n  ")));
+        for (index, line) in text.to_string().trim_end().split('\n').enumerate() {
+            let indent = if index == 0 { " " } else { "  " };
+            self.line(PLAIN, format_args!("{indent}{}", line.strip_prefix("  ").unwrap_or(line)));
+        }
     }
 
     pub(super) fn flush(&mut self) {
@@ -109,6 +112,10 @@ impl Console {
             _ => Ok(()),
         }
     }
+}
+
+pub(super) fn warn(text: impl Display) {
+    Console::stderr().labelled(NOTICE, "warning", text);
 }
 
 pub(super) fn shown_path(path: &Path) -> Escaped<'_> {

@@ -10,15 +10,13 @@ use draftrun::{
 use serde_json::{Value as Json, json};
 
 use super::commit::current_user;
-use super::console::{BAD, Console, GOOD, NOTICE, PLAIN, STRONG, print_json, shown_path};
+use super::console::{BAD, Console, GOOD, NOTICE, PLAIN, STRONG, print_json, shown_path, warn};
 use super::interrupt::Interrupts;
 use super::{Context, Kind, Outcome, render};
 
 pub(super) fn list(context: &Context) -> Outcome {
     let list = context.workspace()?.drafts()?;
-    for error in &list.unreadable {
-        Console::stderr().labelled(NOTICE, "warning", error);
-    }
+    list.unreadable.iter().for_each(warn);
     if context.json {
         let drafts: Json = list.drafts.iter().map(DraftSummary::to_json).collect();
         let unreadable: Json = list.unreadable.iter().map(ToString::to_string).collect();
@@ -178,9 +176,13 @@ pub(super) fn approve(context: &Context, id: &str, by: Option<String>, valid_for
     let (workspace, draft) = context.load(id)?;
     let (by, valid_for) = (by.unwrap_or_else(current_user), valid_for.unwrap_or(Approval::DEFAULT_VALIDITY));
     let draft = workspace.approve(&draft, &by, valid_for)?;
+    // The approval stands, since the folder may yet change back.
+    let is_fresh = workspace.ensure_fresh(&draft).map_err(warn).is_ok();
     conclude(context, &draft, Console::stderr(), |console| {
         render::approval(console, &draft);
-        console.line(PLAIN, format_args!("To apply: {}", context.command_for("commit", &draft)));
+        if is_fresh {
+            console.line(PLAIN, format_args!("To apply: {}", context.command_for("commit", &draft)));
+        }
     })
 }
 

@@ -100,9 +100,10 @@ impl From<Error> for Failure {
             Error::Denied { .. } | Error::WrongState { state: State::Rejected, .. } => failure(Kind::Denied),
             Error::Superseded { .. } => failure(Kind::Stale),
             Error::NeedsApproval { .. } => failure(Kind::NeedsApproval),
-            Error::UnknownDraft { .. } => {
-                failure(Kind::Usage).with_hint("drafts belong to a folder: name it with -C, and see `draftrun list`")
+            Error::UnknownDraft { folder: Some(folder), .. } => {
+                failure(Kind::Usage).with_hint(format!("pass -C {}", crate::shell::quote(folder)))
             }
+            Error::UnknownDraft { .. } => failure(Kind::Usage).with_hint("`draftrun list` shows the folder's drafts"),
             Error::Config(_) | Error::AmbiguousDraft { .. } | Error::WrongState { .. } => failure(Kind::Usage),
             Error::Unconfined(_) => failure(Kind::Internal)
                 .with_hint("see `draftrun doctor`; for scripts that you trust, pass --allow-unconfined"),
@@ -115,8 +116,17 @@ impl From<Error> for Failure {
 pub(super) fn report_parse_error(mut error: clap::Error) -> u8 {
     let args: Vec<_> = std::env::args_os().take_while(|arg| arg != "--").collect();
     let has = |word: &str| args.iter().any(|arg| arg == word);
-    if error.kind() == ErrorKind::UnknownArgument && has("run") && error.get(ContextKind::SuggestedArg).is_none() {
-        let tip = "the script's own arguments go after `--`, as in: draftrun run fix.py -- a b";
+    let is_script = |word: &ContextValue| word.to_string().ends_with(".py");
+    let tip = match error.kind() {
+        ErrorKind::UnknownArgument if has("run") && error.get(ContextKind::SuggestedArg).is_none() => {
+            Some("the script's own arguments go after `--`, as in: draftrun run fix.py -- a b")
+        }
+        ErrorKind::InvalidSubcommand if error.get(ContextKind::InvalidSubcommand).is_some_and(is_script) => {
+            Some("a script goes after `run`, as in: draftrun run fix.py")
+        }
+        _ => None,
+    };
+    if let Some(tip) = tip {
         error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
     }
     let _ = error.print();

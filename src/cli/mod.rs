@@ -5,6 +5,7 @@ mod commit;
 mod console;
 mod drafts;
 mod failure;
+mod input;
 mod interrupt;
 mod relay;
 mod render;
@@ -15,7 +16,7 @@ mod upkeep;
 use std::path::PathBuf;
 
 use clap::Parser;
-use draftrun::{Draft, Workspace};
+use draftrun::{Draft, RecoveryOutcome, Workspace};
 
 use args::{Cli, Command};
 use failure::{Failure, Kind};
@@ -30,7 +31,15 @@ struct Context {
 }
 
 impl Context {
+    /// The folder, after any interrupted commit has been repaired. The library would do that too, but silently.
     fn workspace(&self) -> Result<Workspace, Failure> {
+        let workspace = self.unrepaired_workspace()?;
+        let repairs = workspace.recover()?;
+        repairs.iter().filter(|repair| repair.outcome != RecoveryOutcome::Foreign).for_each(console::warn);
+        Ok(workspace)
+    }
+
+    fn unrepaired_workspace(&self) -> Result<Workspace, Failure> {
         Workspace::open(&self.folder).map_err(|error| {
             // The other thing that can fail here is the state directory, which the command line does not name.
             let is_readable = std::fs::read_dir(&self.folder).is_ok();

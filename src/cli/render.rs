@@ -48,7 +48,17 @@ pub(super) fn patch(console: &mut Console, draft: &Draft) -> Result<(), Failure>
     Ok(())
 }
 
-/// What decides a draft's fate, with long lists cut. The verdict comes last, where nothing can scroll it away.
+/// All that a person needs in order to decide.
+pub(super) fn patch_and_summary(console: &mut Console, draft: &Draft) -> Result<(), Failure> {
+    if !draft.changes().is_empty() {
+        patch(console, draft)?;
+        console.exact(b"\n");
+    }
+    summary(console, draft);
+    Ok(())
+}
+
+/// What decides a draft's fate, with long lists cut. The verdict follows them, so none can scroll it away.
 pub(super) fn summary(console: &mut Console, draft: &Draft) {
     let changes = count(draft.changes().len() as u64, "change");
     console.labelled(STRONG, &format!("draft {}", draft.id()), changes);
@@ -59,6 +69,7 @@ pub(super) fn summary(console: &mut Console, draft: &Draft) {
     ending(console, draft);
     findings(console, draft);
     verdict(console, draft, LISTED_REASONS);
+    hint(console, draft);
 }
 
 /// All that `show` says.
@@ -96,6 +107,7 @@ pub(super) fn details(console: &mut Console, draft: &Draft) {
     list_changes(console, draft, usize::MAX);
     findings(console, draft);
     verdict(console, draft, usize::MAX);
+    hint(console, draft);
 }
 
 /// Text that a script chose, behind a bar so that no line of it can pass for ours.
@@ -121,7 +133,10 @@ pub(super) fn approval(console: &mut Console, draft: &Draft) {
 
 pub(super) fn checks(console: &mut Console, draft: &Draft) {
     for result in draft.check_results() {
-        console.labelled(if result.status == CheckStatus::Passed { GOOD } else { BAD }, "check", result);
+        let text = result.to_string();
+        let mut lines = text.lines();
+        console.line(if result.status == CheckStatus::Passed { GOOD } else { BAD }, lines.next().unwrap_or_default());
+        lines.for_each(|line| console.line(PLAIN, line));
     }
 }
 
@@ -144,21 +159,24 @@ fn list_changes(console: &mut Console, draft: &Draft, most: usize) {
     say_how_many_more(console, draft.changes().len(), most);
 }
 
-/// The script's stderr has told of an exception already, but not of a limit, a crash or a hint.
+/// The script's stderr has told of an exception already, but not of a limit or a crash.
 fn ending(console: &mut Console, draft: &Draft) {
     let Some(error) = draft.error() else { return };
     let is_a_reason = draft.reasons().iter().any(|reason| reason.message().contains(&error.message));
     if matches!(draft.status(), Status::Limit | Status::Crashed) && !is_a_reason {
         console.labelled(BAD, "stopped", one_line(&error.message));
     }
-    if !error.hint.is_empty() {
+}
+
+fn hint(console: &mut Console, draft: &Draft) {
+    if let Some(error) = draft.error().filter(|error| !error.hint.is_empty()) {
         console.labelled(NOTICE, "hint", one_line(&error.hint));
     }
 }
 
 fn findings(console: &mut Console, draft: &Draft) {
     for result in draft.gate_results() {
-        console.labelled(STRONG, "gate", result);
+        console.line(PLAIN, result);
     }
     checks(console, draft);
 }

@@ -51,10 +51,11 @@ pub(super) fn run(context: &Context, args: &RunArgs) -> Outcome {
         if !(draft.stdout_bytes().is_empty() && draft.stderr_bytes().is_empty()) {
             console.exact(b"\n");
         }
-        if !args.quiet {
-            render::patch(&mut console, &draft)?;
+        if args.quiet {
+            render::summary(&mut console, &draft);
+        } else {
+            render::patch_and_summary(&mut console, &draft)?;
         }
-        render::summary(&mut console, &draft);
         if !will_commit {
             render::next_step(&mut console, context, &draft);
         }

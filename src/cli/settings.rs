@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use clap::{Args, ValueEnum, ValueHint};
-use draftrun::{Engine, Limits, Policy, PolicyFile, Profile, Reviewers, Sandbox, WorkerOptions};
+use draftrun::{Engine, Limit, Limits, Policy, PolicyFile, Profile, Reviewers, Sandbox, WorkerOptions};
 
 use super::Failure;
-use super::console::shown_path;
+use super::console::{shown_path, warn};
 
 const POLICY_FILE_BYTES: u64 = 1 << 20;
 
@@ -67,6 +67,7 @@ pub(super) struct Rules {
 impl Settings {
     pub(super) fn rules(&self) -> Result<Rules, Failure> {
         let limits = self.limits.clone().unwrap_or_default();
+        let usual_memory = limits.get(Limit::Memory);
         let mut rules = match &self.policy {
             Some(path) => self
                 .rules_from(path, limits)
@@ -77,6 +78,9 @@ impl Settings {
         };
         for (name, value) in &self.limit {
             rules.limits.set(name, value).map_err(Failure::usage)?;
+        }
+        if matches!(self.engine, EngineName::InProcess) && rules.limits.get(Limit::Memory) != usual_memory {
+            warn("the in-process engine does not enforce the memory limit");
         }
         Ok(rules)
     }

@@ -14,7 +14,7 @@ use super::console::{BAD, Console, GOOD, PLAIN, STRONG, print_json, shown_path};
 use super::{Context, Failure, Kind, Outcome, render};
 
 pub(super) fn recover(context: &Context) -> Outcome {
-    let repairs = context.workspace()?.recover()?;
+    let repairs = context.unrepaired_workspace()?.recover()?;
     if context.json {
         return print_json(json!({ "recovered": repairs })).map(|()| 0);
     }
@@ -38,7 +38,7 @@ pub(super) fn gc(context: &Context, older_than: Duration) -> Outcome {
 }
 
 pub(super) fn doctor(context: &Context) -> Outcome {
-    let workspace = context.workspace()?;
+    let workspace = context.unrepaired_workspace()?;
     let state_dir = workspace.state_dir();
     let confinement = WorkerOptions::new().confinement()?;
     let is_confined = confinement.is_complete();

@@ -8,8 +8,9 @@ use std::io::{self, BufRead, Read, Write};
 use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, RequestId, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 use rmcp::{ErrorData, RoleServer};
-use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 use tokio::sync::mpsc;
 
 const MESSAGE_BYTES: u64 = 16 << 20;
@@ -46,7 +47,7 @@ impl Transport<RoleServer> for Stdio {
     }
 }
 
-fn write_message(message: &ServerJsonRpcMessage) -> io::Result<()> {
+fn write_message(message: &impl Serialize) -> io::Result<()> {
     let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');
     let mut stdout = io::stdout().lock();
@@ -71,7 +72,9 @@ fn read_messages(input: &mut impl BufRead, sender: &mpsc::Sender<ClientJsonRpcMe
                 // A bad answer fails the question that waits for it.
                 Some(Envelope { id: Some(id), method: None }) => JsonRpcMessage::error(error, Some(id)),
                 _ => {
-                    write_message(&JsonRpcMessage::error(error, envelope.and_then(|envelope| envelope.id)))?;
+                    // The SDK would leave an unknown id out, where JSON-RPC and the Python client want a null.
+                    let id = envelope.and_then(|envelope| envelope.id);
+                    write_message(&json!({ "jsonrpc": "2.0", "id": id, "error": error }))?;
                     continue;
                 }
             },

@@ -48,6 +48,15 @@ fn each_mistake_is_named_in_text_and_in_json() {
 #[test]
 fn a_stray_argument_is_pointed_to_its_place() {
     assert_holds(&Project::new().run(&["run", "fix.py", "--verbose"]).stderr, &["--verbose", "after `--`"]);
+    assert_holds(&Project::new().run(&["fix.py"]).stderr, &["after `run`"]);
+}
+
+#[test]
+fn a_limit_that_the_engine_cannot_enforce_gets_a_warning() {
+    let project = Project::new();
+    let stderr = |flags: &[&str]| project.run(&[&["run", "-qc", "", "--engine", "in-process"], flags].concat()).stderr;
+    assert_holds(&stderr(&["--limit", "memory=10MiB"]), &["warning: ", "memory"]);
+    assert_eq!(stderr(&["--limits", "tight", "--limit", "time=1m"]), "");
 }
 
 #[test]

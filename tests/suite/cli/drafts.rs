@@ -1,5 +1,6 @@
 //! A draft's life across processes, and the commands around it.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::process::Command;
 
 use serde_json::json;
@@ -49,8 +50,10 @@ fn a_stale_draft_names_the_path_even_before_it_is_approved() {
     project.write("a.txt", "edited\n");
     for args in [&["commit", &id][..], &["commit", &id, "--yes"]] {
         assert_eq!(project.json(args, 123)["commit_error"]["paths"], json!(["a.txt"]));
-        assert_holds(&project.run(args).stderr, &["a.txt"]);
+        assert_holds(&project.run(args).stderr, &["changed:\n  a.txt\n"]);
     }
+    assert_holds(&project.run(&["approve", &id]).stderr, &["warning: ", "stale", "a.txt"]);
+    project.json(&["commit", &id], 123);
     assert_eq!(project.read("a.txt").unwrap(), "edited\n");
 }
 
@@ -99,7 +102,7 @@ fn a_required_check_refuses_a_bad_draft_and_passes_its_fix() {
     };
     let (bad, unchecked, good) = (draft("bad"), draft("bad"), draft("good"));
     assert_eq!(project.json(&["check", &bad], 122)["checks"][0]["status"], "failed");
-    assert_holds(&project.run(&["show", &bad]).stdout, &["check: ", "failed"]);
+    assert_holds(&project.run(&["show", &bad]).stdout, &["\ncheck word: failed"]);
     assert_eq!(project.json(&["commit", &unchecked, "--yes"], 122)["checks"][0]["status"], "failed");
     project.json(&["check", &good, "--name", "cargo"], 122);
     let passed = project.run(&["check", &good, "--name", "word"]);
@@ -130,4 +133,31 @@ fn doctor_help_and_completions_describe_the_real_command() {
     for shell in ["bash", "zsh", "fish"] {
         assert_holds(&project.run(&["completions", shell]).stdout, &["older-than", "time-zone"]);
     }
+}
+
+#[test]
+fn whichever_command_repairs_an_interrupted_commit_says_so() {
+    for command in ["recover", "list"] {
+        let project = Project::new();
+        let id = project.draft(&format!("{CREATE}; open('a.txt', 'a').write('three')"));
+        let workspace = project.workspace();
+        let approved = workspace.load(&id).unwrap().approved().unwrap();
+        let crash = |_| {
+            if project.path("new.txt").exists() || project.read("a.txt").unwrap() != "one\ntwo\n" {
+                resume_unwind(Box::new(()));
+            }
+        };
+        catch_unwind(AssertUnwindSafe(|| workspace.commit_with_progress(approved, crash))).unwrap_err();
+        let ran = project.run(&[command]);
+        assert_holds(if command == "recover" { &ran.stdout } else { &ran.stderr }, &[&format!("draft {id}: ")]);
+        assert_eq!(project.run(&["recover"]).stdout, "Nothing to recover.\n");
+    }
+}
+
+#[test]
+fn a_draft_of_another_folder_is_pointed_to() {
+    let project = Project::new();
+    let id = project.draft(CREATE);
+    let folder = project.path("").canonicalize().unwrap();
+    assert_holds(&project.run(&["show", &id, "-C", ".."]).stderr, &[&format!("hint: pass -C {}\n", folder.display())]);
 }

@@ -218,8 +218,7 @@ fn long_results_say_what_was_cut_and_a_patch_comes_in_pages() {
     assert_holds(draft["stdout"].as_str().unwrap(), &["first", "bytes cut]", "last"]);
     assert!(draft.to_string().len() < 64 << 10);
 
-    let workspace = draftrun::Workspace::open_with_state_dir(project.path(""), project.path("../state")).unwrap();
-    let whole = workspace.load(&id_of(&draft)).unwrap().patch().unwrap();
+    let whole = project.workspace().load(&id_of(&draft)).unwrap().patch().unwrap();
     let (mut patch, mut page) = (String::new(), draft.clone());
     while !page["next_offset"].is_null() {
         patch += page["patch"].as_str().unwrap();
@@ -247,7 +246,7 @@ fn bad_input_gets_a_clear_error_and_the_server_keeps_serving() {
     for (line, code, id) in lines {
         client.write(line);
         let reply = client.receive();
-        assert_eq!((&reply["error"]["code"], &reply["id"]), (&json!(code), &id), "{reply}");
+        assert_eq!((&reply["error"]["code"], reply.get("id")), (&json!(code), Some(&id)), "{reply}");
     }
     client.begin("shell", json!({}));
     assert_holds(client.receive()["error"]["message"].as_str().unwrap(), &["shell", "run, diff"]);

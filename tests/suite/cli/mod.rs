@@ -61,6 +61,10 @@ impl Project {
         fs::read_to_string(self.path(name)).ok()
     }
 
+    fn workspace(&self) -> draftrun::Workspace {
+        draftrun::Workspace::open_with_state_dir(self.path(""), self.path("../state")).unwrap()
+    }
+
     /// Starts in the folder.
     fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_draftrun"));

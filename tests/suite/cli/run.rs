@@ -98,6 +98,14 @@ fn arguments_inputs_variables_and_packages_reach_the_script_on_both_engines() {
 }
 
 #[test]
+fn an_input_is_what_json_loads_would_give() {
+    let json = r#"{"1": [-0, -0.0, 1e2, 1e999, 123456789012345678901234567890, -18446744073709551616],
+        "k": 1, "k": [2.2250738585072011e-308, 0.30000000000000004, true, null, "7 \" 8\\", 9]}"#;
+    let code = "import json, sys; assert repr(n) == repr(json.loads(sys.argv[1])), n";
+    Project::new().json(&["run", "-c", code, "--input", &format!("n={json}"), "--", json], 0);
+}
+
+#[test]
 fn a_clock_and_a_seed_make_a_run_repeatable() {
     let project = Project::new();
     let code = "import datetime, random; [datetime.datetime.now().strftime('%F %R'), random.random()]";

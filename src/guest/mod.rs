@@ -20,6 +20,7 @@ mod reset;
 mod run;
 mod script;
 mod source;
+mod stack;
 mod support;
 mod threads;
 mod time;
@@ -58,6 +59,7 @@ pub(crate) struct Options {
 /// One RustPython interpreter, bound to the thread that booted it.
 pub(crate) struct Interpreter {
     python: rustpython_vm::Interpreter,
+    stack: stack::Stack,
     stopper: Stopper,
     /// The state to return to after each run, if the interpreter is reused.
     snapshot: RefCell<Option<Snapshot>>,
@@ -70,7 +72,8 @@ impl Interpreter {
     pub fn boot(options: Options) -> Result<Self, String> {
         let (stopper, signals) = Stopper::new();
         let python = boot::build(options, signals)?;
-        Ok(Self { python, stopper, snapshot: RefCell::default(), spoiled: Cell::new(false) })
+        let stack = stack::Stack::of_this_thread().map_err(|error| format!("cannot find the stack: {error}"))?;
+        Ok(Self { python, stack, stopper, snapshot: RefCell::default(), spoiled: Cell::new(false) })
     }
 
     /// Imports the common modules, and exempts all that exists so far from garbage collection.
@@ -119,7 +122,7 @@ impl Interpreter {
         let entered = run.enter();
         let result = panic::catch_unwind(AssertUnwindSafe(|| {
             self.python.enter(|vm| {
-                let ending = script::run(&run, vm);
+                let ending = self.stack.with_room_for(script::recursion_limit(&run), || script::run(&run, vm));
                 if let Some(snapshot) = &*self.snapshot.borrow() {
                     snapshot.restore(vm);
                 }

@@ -26,7 +26,7 @@ pub(super) fn run(run: &Arc<Run>, vm: &VirtualMachine) -> Ending {
     ending
 }
 
-fn recursion_limit(run: &Run) -> usize {
+pub(super) fn recursion_limit(run: &Run) -> usize {
     usize::try_from(run.limit(Limit::Recursion)).unwrap_or(usize::MAX)
 }
 

@@ -64,7 +64,7 @@ pub(in crate::engine::worker) fn size_stack(bytes: u64) {
     let maximum = process::getrlimit(Resource::Stack).maximum;
     let bytes = Some(maximum.map_or(bytes, |maximum| maximum.min(bytes)));
     // A smaller stack only brings `RecursionError` sooner.
-    let _ = process::setrlimit(Resource::Stack, Rlimit { current: bytes, maximum: bytes });
+    let _ = process::setrlimit(Resource::Stack, Rlimit { current: bytes, maximum });
 }
 
 /// Blocks exactly `signals`, and returns them as a set.

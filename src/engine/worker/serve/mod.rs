@@ -15,6 +15,8 @@ use super::protocol::{PRELOAD_ARGUMENT, WORKER_ARGUMENT};
 use crate::guest::{self, Interpreter};
 use crate::kernel::call::{Channel, Ending, Job};
 
+const FULL_STACK_BYTES: u64 = 120 << 20;
+
 /// Lets this program be its own worker. Call it first in `main`, before any thread starts
 /// (so outside `#[tokio::main]`) and before arguments are parsed.
 ///
@@ -46,9 +48,11 @@ pub(super) trait Guest: Sized {
 
 impl Guest for Interpreter {
     fn boot(preload: bool) -> Result<Self, String> {
-        const { assert!(guest::STACK_BYTES < 128 << 20) };
+        const { assert!(guest::STACK_BYTES < FULL_STACK_BYTES as usize) };
         process::size_stack(guest::STACK_BYTES as u64);
         let interpreter = Self::boot(guest::Options { in_worker: true })?;
+        // The interpreter has placed its guard by now. The rest is for native code that never asks it.
+        process::size_stack(FULL_STACK_BYTES);
         if preload {
             interpreter.preload();
         }

@@ -24,7 +24,8 @@ pub(super) const EXIT_OUT_OF_MEMORY: i32 = 77;
 /// even if they carry one version number.
 const FINGERPRINT: u32 = {
     let calls = fingerprint(0x811c_9dc5, include_bytes!("../../kernel/call.rs"));
-    fingerprint(calls, include_bytes!("protocol.rs"))
+    let report = fingerprint(calls, include_bytes!("confinement.rs"));
+    fingerprint(report, include_bytes!("protocol.rs"))
 };
 
 /// FNV-1a, blind to the line ends of a checkout.

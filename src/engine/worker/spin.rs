@@ -4,6 +4,7 @@ use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
 
 use rustix::buffer::spare_capacity;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, Result};
 use rustix::net::{RecvFlags, recv};
 
@@ -21,18 +22,26 @@ pub(super) struct Spinner {
 
 impl Spinner {
     pub const fn new() -> Self {
-        Self { penalty: 0, waits_to_skip: 0 }
+        // The first wait is for a script to come, or to be compiled.
+        Self { penalty: 0, waits_to_skip: 1 }
     }
 
-    /// Reads into the spare capacity of `buffer`. Zero bytes mean that the peer is gone.
-    pub fn receive(&mut self, socket: BorrowedFd<'_>, buffer: &mut Vec<u8>, may_spin: bool) -> Result<usize> {
-        let mut read = |flags| recv(socket, spare_capacity(buffer), flags).map(|(len, _)| len);
+    /// Reads into the spare capacity of `buffer`. Zero bytes mean that the peer is gone, and `AGAIN`
+    /// that `timeout` has passed.
+    pub fn receive(
+        &mut self,
+        socket: BorrowedFd<'_>,
+        buffer: &mut Vec<u8>,
+        may_spin: bool,
+        timeout: Option<Duration>,
+    ) -> Result<usize> {
+        let mut read = || recv(socket, spare_capacity(buffer), RecvFlags::DONTWAIT).map(|(len, _)| len);
         if self.waits_to_skip > 0 {
             self.waits_to_skip -= 1;
         } else if may_spin {
             let started = Instant::now();
             while started.elapsed() < SPIN {
-                match read(RecvFlags::DONTWAIT) {
+                match read() {
                     Err(Errno::AGAIN) => std::hint::spin_loop(),
                     result => {
                         self.penalty /= 2;
@@ -43,6 +52,9 @@ impl Spinner {
             self.waits_to_skip = self.penalty;
             self.penalty = (self.penalty * 2 + 1).min(MAX_PENALTY);
         }
-        read(RecvFlags::empty())
+        // A thread that blocks in `recv` is also woken, in vain, when the peer reads what it has sent.
+        let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout).ok());
+        poll(&mut [PollFd::from_borrowed_fd(socket, PollFlags::IN)], timeout.as_ref())?;
+        read()
     }
 }

@@ -12,9 +12,10 @@ use std::time::{Duration, Instant};
 
 use draftrun_vfs::Escaped;
 use rustix::event::PollFlags;
+use rustix::io::retry_on_intr;
 use rustix::net::{RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags, recv, sendmsg};
 
-use super::{Program, StartError, await_startup, log, poll_briefly};
+use super::{Program, STARTUP_TIMEOUT, StartError, await_startup, log, poll_briefly};
 use crate::engine::worker::protocol::{self, BANNER_PREFIX, Demand, PRELOAD_ARGUMENT};
 use crate::{CancelHandle, Error};
 
@@ -36,6 +37,7 @@ impl Parent {
 
     fn try_spawn(program: &Program, preload: bool) -> io::Result<Self> {
         let (control, their_control) = UnixStream::pair()?;
+        control.set_write_timeout(Some(STARTUP_TIMEOUT))?;
         let (stderr, their_stderr) = io::pipe()?;
         let process = program
             .command()
@@ -81,15 +83,16 @@ impl Parent {
         banner[..len].to_vec()
     }
 
-    /// Asks for a worker on `socket`, without waiting. If the parent is dead nobody takes the two
-    /// ends, and the host sees them hang up, just as if it had died a moment later.
+    /// Asks for a worker on `socket`, and waits only if hundreds of demands are queued. If the parent is
+    /// dead nobody takes the two ends, and the host sees them hang up, just as if it had died a moment later.
     pub fn demand(&self, demand: Demand, socket: BorrowedFd<'_>, lifeline: BorrowedFd<'_>) {
         let fds = [socket, lifeline];
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
         let mut rights = SendAncillaryBuffer::new(&mut space);
         rights.push(SendAncillaryMessage::ScmRights(&fds));
-        let flags = SendFlags::NOSIGNAL | SendFlags::DONTWAIT;
-        if let Err(error) = sendmsg(&self.control, &[IoSlice::new(&[demand as u8])], &mut rights, flags) {
+        let byte = [demand as u8];
+        let send = || sendmsg(&self.control, &[IoSlice::new(&byte)], &mut rights, SendFlags::NOSIGNAL);
+        if let Err(error) = retry_on_intr(send) {
             tracing::debug!(%error, "cannot ask for a worker");
         }
     }

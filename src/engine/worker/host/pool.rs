@@ -15,8 +15,8 @@ use crate::engine::{Outcome, Runner, Session};
 use crate::kernel::call::{Job, Stop};
 use crate::{CancelHandle, Error};
 
-/// One for the next run, and one that can warm up meanwhile.
-const SPARES: usize = 2;
+/// One for the next run, and two that can warm up meanwhile.
+const SPARES: usize = 3;
 
 /// How often a run starts over when its worker dies before it has the script.
 const ATTEMPTS: usize = 3;

@@ -136,7 +136,8 @@ impl Run<'_> {
             if let Some(message) = decoder.next().map_err(|error| crashed(format!("the interpreter sent {error}")))? {
                 return Ok(message);
             }
-            match self.spinner.receive(socket.as_fd(), decoder.buffer(), may_spin()) {
+            let timeout = self.deadline.min(self.next_measurement).saturating_duration_since(Instant::now());
+            match self.spinner.receive(socket.as_fd(), decoder.buffer(), may_spin(), Some(timeout)) {
                 Ok(1..) | Err(Errno::AGAIN | Errno::INTR) => {}
                 Ok(0) | Err(_) => {
                     let status = self.await_exit()?;

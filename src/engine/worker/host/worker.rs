@@ -21,7 +21,6 @@ const MAX_GREETING_BYTES: u64 = 1 << 20;
 
 /// Dropping this kills the process, without waiting for it.
 pub(super) struct Worker {
-    /// A read blocks for at most one polling interval.
     pub socket: UnixStream,
     pub lifeline: UnixStream,
     pub decoder: Decoder,
@@ -36,7 +35,6 @@ impl Worker {
         let connect = || -> io::Result<Self> {
             let (socket, their_socket) = UnixStream::pair()?;
             let (lifeline, their_lifeline) = UnixStream::pair()?;
-            socket.set_read_timeout(Some(CancelHandle::POLL))?;
             parent.demand(demand, their_socket.as_fd(), their_lifeline.as_fd());
             Ok(Self {
                 socket,

@@ -2,6 +2,12 @@
 
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
+use std::{io, ptr};
+
+use rustix::mm::{Advice, MapFlags, MprotectFlags, MremapFlags, ProtFlags};
+use rustix::mm::{madvise, mmap_anonymous, mprotect, mremap_fixed, munmap};
+
+use super::process::checked;
 
 /// Takes the allocator's free fragments out of use. A worker's allocations then lie together on a
 /// few new pages, where each would otherwise have made the kernel copy another page of the parent's.
@@ -21,21 +27,71 @@ pub(in crate::engine::worker) fn plug_gaps() {
     }
 }
 
-/// Moves the heap to huge pages, from Linux 6.1. A fork then copies, and an exit frees,
-/// one page table entry where there were 512.
+/// Moves the heap and the program's code to huge pages, from Linux 6.1. A fork then copies,
+/// and an exit frees, one page table entry where there were 512.
 pub(in crate::engine::worker) fn use_huge_pages() {
-    const MADV_COLLAPSE: c_int = 25;
     let Ok(maps) = std::fs::read_to_string("/proc/self/maps") else { return };
-    for range in maps.lines().filter_map(heap_range) {
-        // SAFETY: this advice leaves the contents as they are.
-        unsafe { libc::madvise(range.start as *mut c_void, range.len(), MADV_COLLAPSE) };
+    for mapping in maps.lines().filter_map(Mapping::parse) {
+        match mapping {
+            Mapping::Heap(range) => drop(collapse(range)),
+            Mapping::Code(range) if range.contains(&(use_huge_pages as *const ()).addr()) => drop(move_code(range)),
+            Mapping::Code(_) => {}
+        }
     }
 }
 
-/// The addresses in a line of `/proc/self/maps`, if any allocator could own them.
-fn heap_range(line: &str) -> Option<Range<usize>> {
-    let fields: Vec<_> = line.split_whitespace().collect();
-    let ([range, "rw-p", _, _, "0"] | [range, "rw-p", _, _, "0", "[heap]"]) = fields[..] else { return None };
-    let (start, end) = range.split_once('-')?;
-    Some(usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?)
+fn collapse(range: Range<usize>) -> io::Result<()> {
+    const MADV_COLLAPSE: c_int = 25;
+    // SAFETY: this advice leaves the contents as they are.
+    checked(unsafe { libc::madvise(range.start as *mut c_void, range.len(), MADV_COLLAPSE) })
+}
+
+/// Replaces the whole huge pages of `code` with a private copy. A fork does not inherit the page table of a
+/// mapped file, so each worker would otherwise map some 10 MiB of code again, one fault for every 64 KiB.
+fn move_code(code: Range<usize>) -> io::Result<()> {
+    const HUGE_PAGE: usize = 2 << 20;
+    let start = code.start.next_multiple_of(HUGE_PAGE);
+    let len = code.end.saturating_sub(start) / HUGE_PAGE * HUGE_PAGE;
+    if len == 0 {
+        return Ok(());
+    }
+    let (original, reserved) = (start as *mut c_void, len + HUGE_PAGE);
+    // SAFETY: the copy is made in a new mapping, from readable code that nothing changes. It then takes
+    // that code's place in one step, with the same bytes and rights.
+    unsafe {
+        let space = mmap_anonymous(ptr::null_mut(), reserved, ProtFlags::READ | ProtFlags::WRITE, MapFlags::PRIVATE)?;
+        let copy = space.map_addr(|address| address.next_multiple_of(HUGE_PAGE));
+        let replace = || -> io::Result<()> {
+            madvise(copy, len, Advice::LinuxHugepage)?;
+            ptr::copy_nonoverlapping(original.cast::<u8>(), copy.cast(), len);
+            // On small pages the copy would only make a fork slower.
+            collapse(copy.addr()..copy.addr() + len)?;
+            mprotect(copy, len, MprotectFlags::READ | MprotectFlags::EXEC)?;
+            mremap_fixed(copy, len, len, MremapFlags::MAYMOVE, original)?;
+            Ok(())
+        };
+        let replaced = replace();
+        munmap(space, reserved)?;
+        replaced
+    }
+}
+
+enum Mapping {
+    /// Memory that any allocator could own.
+    Heap(Range<usize>),
+    Code(Range<usize>),
+}
+
+impl Mapping {
+    /// Reads a line of `/proc/self/maps`.
+    fn parse(line: &str) -> Option<Self> {
+        let fields: Vec<_> = line.split_whitespace().collect();
+        let (start, end) = fields.first()?.split_once('-')?;
+        let range = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
+        match fields[1..] {
+            ["rw-p", _, _, "0"] | ["rw-p", _, _, "0", "[heap]"] => Some(Self::Heap(range)),
+            ["r-xp", ..] => Some(Self::Code(range)),
+            _ => None,
+        }
+    }
 }

@@ -47,9 +47,10 @@ fn allowed(socket: RawFd) -> Vec<Rule> {
     let thread = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD;
     let optional = CLONE_SYSVSEM | CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID | CLONE_DETACHED;
     let mut rules = vec![
-        // The channel. These two cannot pass descriptors, and a connected stream takes no address.
+        // The channel. These cannot pass descriptors, and a connected stream takes no address.
         (SYS_recvfrom, vec![Is(0, socket)]),
         (SYS_sendto, vec![Is(0, socket)]),
+        (SYS_ppoll, vec![Is(1, 1), Is(3, 0)]),
         // Panic messages, for the host's log.
         (SYS_write, vec![Is(0, STDOUT_FILENO)]),
         (SYS_write, vec![Is(0, STDERR_FILENO)]),
@@ -110,8 +111,10 @@ impl Filter {
         for (errno, calls) in refused() {
             layers.push((SeccompAction::Errno(errno as u32), always(&calls).collect()));
         }
+        // The kernel traces a new filter once for every call that it has, to cache the verdicts, and gives up
+        // at the first look at an argument. Our frequent calls all need theirs, so this idle look saves the time.
+        let mut program = vec![statement(BPF_LD | BPF_W | BPF_ABS, std::mem::offset_of!(seccomp_data, args) as u32)];
         // seccompiler gives a program one action. Joined, they cost one installation instead of six.
-        let mut program = Vec::new();
         for (action, rules) in layers {
             let mut layer = compile_layer(action, rules).map_err(io::Error::other)?;
             let end = layer.len();

@@ -75,8 +75,8 @@ impl Line {
                 Ok(None) => {}
                 Err(_) => process::exit(1),
             }
-            match self.spinner.receive(SOCKET, self.decoder.buffer(), self.may_spin) {
-                Ok(1..) | Err(Errno::INTR) => {}
+            match self.spinner.receive(SOCKET, self.decoder.buffer(), self.may_spin, None) {
+                Ok(1..) | Err(Errno::AGAIN | Errno::INTR) => {}
                 Ok(0) | Err(_) => process::exit(1),
             }
         }
@@ -131,9 +131,11 @@ impl Channel for HostChannel {
     }
 
     fn post(&self, call: Call) -> Result<(), Fault> {
+        // A kill or a crash loses what is held back, and a write belongs in the partial diff.
+        let is_write = matches!(call, Call::Write { .. });
         let mut line = line();
         line.push(Message::Post(call));
-        if line.outgoing.len() >= BATCH_BYTES {
+        if is_write || line.outgoing.len() >= BATCH_BYTES {
             line.flush();
         }
         Ok(())

@@ -2,7 +2,8 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader};
-use std::os::unix::fs::PermissionsExt;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -98,6 +99,22 @@ fn each_runaway_script_is_stopped_by_a_limit_that_it_names() {
 }
 
 #[test]
+fn the_native_stack_follows_the_recursion_limit() {
+    let nested = "rows = []\nfor n in range(100_000): rows = [rows, n]\nrepr(rows)";
+    let cached = "
+import functools, sys
+sys.setrecursionlimit(10_000)
+@functools.cache
+def depth(n): return n and 1 + depth(n - 1)
+print(depth(9_000))";
+    let limits = Limits::default().with_time(Duration::from_secs(120));
+    for engine in [&*ENGINE, &Engine::in_process()] {
+        assert_eq!(stopped_by(&try_run_on(engine, limits.clone(), nested).unwrap()), "recursion");
+        assert_prints(&try_run_on(engine, limits.clone().with(Limit::Recursion, 10_000), cached).unwrap(), "9000\n");
+    }
+}
+
+#[test]
 fn a_script_of_3_mib_runs() {
     let line = format!("total += len('{}')\n", "x".repeat(1000));
     let source = format!("total = 0\n{}total", line.repeat(3100));
@@ -174,6 +191,69 @@ print(random.random(), random.Random().random(), uuid.uuid4())";
     numbers.sort();
     numbers.dedup();
     assert_eq!(numbers.len(), 15, "{}", stopped_by(&drafts[4]));
+}
+
+#[test]
+fn sets_iterate_in_one_order_on_every_engine() {
+    let source = "print(hash('draftrun'), list({'alpha', 'beta', 'gamma', 'delta', b'bytes', (1, 'a'), 2.5}))";
+    let one_off = WorkerOptions::new().program(BINARY).one_off().start().unwrap();
+    let first = run(source);
+    for engine in [&*ENGINE, &one_off, &Engine::in_process()] {
+        assert_prints(&try_run_on(engine, Limits::default(), source).unwrap(), &first.stdout());
+    }
+}
+
+#[test]
+fn a_seed_gives_the_same_numbers_on_every_engine() {
+    let source =
+        "import os, random, uuid\nprint(random.random(), random.Random().random(), uuid.uuid4(), os.urandom(4))";
+    let printed = |engine: &Engine, seed| {
+        let sandbox = Sandbox::builder(engine.clone()).seed(seed).build().unwrap();
+        sandbox.run(&Workspace::in_memory([("a.txt", "hi")]).unwrap(), source).unwrap().stdout().into_owned()
+    };
+    let one_off = WorkerOptions::new().program(BINARY).one_off().start().unwrap();
+    let first = printed(&ENGINE, 7);
+    assert_ne!(printed(&ENGINE, 8), first);
+    for engine in [&*ENGINE, &one_off, &Engine::in_process()] {
+        assert_eq!(printed(engine, 7), first, "{engine:?}");
+    }
+}
+
+#[test]
+fn what_was_written_before_a_crash_is_in_the_partial_diff() {
+    let source = "
+import itertools, pathlib
+pathlib.Path('closed.txt').write_text('closed')
+log = open('flushed.txt', 'w')
+print('flushed', file=log, flush=True)
+parts = []
+parts.append(itertools.chain.from_iterable(parts))
+next(parts[0])";
+    let draft = run(source);
+    assert_eq!(draft.status(), Status::Crashed);
+    assert_eq!(draft.read("closed.txt").unwrap().unwrap(), b"closed");
+    assert_eq!(draft.read("flushed.txt").unwrap().unwrap(), b"flushed\n");
+}
+
+#[test]
+fn confinement_needs_no_privilege() {
+    const NOBODY: u32 = 65534;
+    let (folder, state) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    // That user may have no way into the folder that holds the binary.
+    let binary = fs::File::open(BINARY).unwrap();
+    let report = |args: &[&str]| -> serde_json::Value {
+        let mut command = Command::new(format!("/proc/self/fd/{}", binary.as_raw_fd()));
+        command.args(args).arg("--json").current_dir(&folder).env("DRAFTRUN_STATE_DIR", state.path());
+        if rustix::process::geteuid().is_root() {
+            [&folder, &state].iter().for_each(|it| chown(it, Some(NOBODY), Some(NOBODY)).unwrap());
+            command.uid(NOBODY).gid(NOBODY);
+        }
+        let output = command.output().unwrap();
+        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"))
+    };
+    assert_eq!(report(&["doctor"])["confined"], true);
+    assert_eq!(report(&["run", "-c", "open('a.txt', 'w').write('hi')"])["changes"][0]["path"], "a.txt");
+    assert_eq!(report(&["run", "-c", "bytearray(1 << 40)"])["limit"]["name"], "memory");
 }
 
 #[test]

@@ -1,12 +1,13 @@
 //! What a run has spent.
 
+use bytesize::ByteSize;
 use serde::{Deserialize, Serialize};
 
 use crate::{Limit, Limits};
 
 /// A run asked for more than a limit allows.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-#[error("the {name} limit of {} was exceeded (needed {})", name.format(*limit), name.format(*attempted))]
+#[error("the {name} limit of {} was exceeded{}", name.format(*limit), self.needed())]
 #[non_exhaustive]
 pub struct LimitExceeded {
     /// Which limit.
@@ -21,6 +22,20 @@ impl LimitExceeded {
     /// Records that `attempted` is more than `limit`.
     pub fn new(name: Limit, limit: u64, attempted: u64) -> Self {
         Self { name, limit, attempted }
+    }
+
+    fn needed(&self) -> String {
+        let exact = self.name.format(self.attempted);
+        // Rounding is safe only where it cannot make the amount read as the limit.
+        let is_far = self.attempted >= 1 << 20 && self.attempted - self.attempted / 10 > self.limit;
+        match self.name {
+            // When it was stopped says nothing of how long it would have run.
+            Limit::Time => String::new(),
+            name if name.is_size() && is_far && !self.attempted.is_multiple_of(1 << 20) => {
+                format!(" (needed about {})", ByteSize(self.attempted))
+            }
+            _ => format!(" (needed {exact})"),
+        }
     }
 }
 

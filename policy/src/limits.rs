@@ -120,6 +120,10 @@ impl Limit {
         }
     }
 
+    pub(crate) fn is_size(self) -> bool {
+        matches!(self.row().1, Unit::Bytes)
+    }
+
     pub(crate) fn parse(self, text: &str) -> Result<u64, SettingError> {
         let (amount, expected) = match self.row().1 {
             Unit::Bytes => (parse_size(text), "a size such as 64MiB"),

@@ -58,6 +58,10 @@ impl PolicyFile {
     /// Reads UTF-8 or UTF-16 text. An unknown key is an error, since it may be a misspelt denial.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let text = source::decode(bytes)?;
+        // More likely a failed download or pipe than a wish for no rules and no gates.
+        if text.trim().is_empty() {
+            return Err(PolicyFileError::at(b"", 0, "the file is empty; write `version = 1` to take the defaults"));
+        }
         let root = DeTable::parse(&text).map_err(|error| {
             PolicyFileError::at(text.as_bytes(), error.span().map_or(0, |span| span.start), error.message())
         })?;

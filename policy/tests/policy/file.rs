@@ -8,9 +8,9 @@ pub fn uncommented_template() -> String {
 }
 
 #[test]
-fn the_template_and_an_empty_file_give_the_defaults() {
+fn the_template_and_a_bare_version_give_the_defaults() {
     assert_eq!(PolicyFile::parse(PolicyFile::TEMPLATE.as_bytes()), Ok(PolicyFile::default()));
-    assert_eq!(PolicyFile::parse(b""), Ok(PolicyFile::default()));
+    assert_eq!(PolicyFile::parse(b"version = 1"), Ok(PolicyFile::default()));
 }
 
 #[test]
@@ -56,7 +56,7 @@ fn another_profile_keeps_what_the_file_sets() {
 
 #[test]
 fn a_mistake_is_named_with_its_line() {
-    let table: [(&[u8], &str); 22] = [
+    let table: [(&[u8], &str); 23] = [
         (b"\r\nprofle = 'strict'", "line 2: unknown key `profle`; did you mean `profile`?"),
         (b"\n\n[[rule]]\ndeny = 'all'", "line 3: unknown key `rule`; did you mean `rules`?"),
         (b"\nlimts.time = 1", "line 2: unknown key `limts`; did you mean `limits`?"),
@@ -77,6 +77,7 @@ fn a_mistake_is_named_with_its_line() {
         (b"[[checks]]\n[[checks]]", "line 2: two checks have the id `tests`"),
         (b"[[checks]]\ndirectory = '..'", "line 1: the check `tests` names `..`, which is not inside the folder"),
         (b"[[checks]]\njunit = './'", "line 1: the check `tests` needs a file or a subfolder as its `junit`"),
+        (b"\xef\xbb\xbf\r\n", "line 1: the file is empty; write `version = 1` to take the defaults"),
         (b"\n# caf\xe9", "line 2: this is not UTF-8 text"),
         (b"version = 1\nversion = 1", "line 2: duplicate key"),
     ];

@@ -28,10 +28,19 @@ fn stats_are_the_totals_charged() {
     }
     let stats = ledger.stats();
     assert_eq!([stats.os_calls, stats.read_bytes, stats.write_bytes, stats.directory_entries], [1, 2, 3, 4]);
-    assert_eq!(
-        ledger.bound(Limit::Time, 1500).unwrap_err().to_string(),
-        "the time limit of 1s was exceeded (needed 1s 500ms)"
-    );
+}
+
+#[test]
+fn a_spent_limit_says_what_was_needed_where_that_is_known() {
+    let table = [
+        (Limit::Time, 1000, 1500, "the time limit of 1s was exceeded"),
+        (Limit::OsCalls, 1000, 5_000_001, "the os_calls limit of 1,000 was exceeded (needed 5,000,001)"),
+        (Limit::Memory, 1 << 30, (2 << 30) + 4096, "the memory limit of 1 GiB was exceeded (needed about 2.0 GiB)"),
+        (Limit::Memory, 1 << 20, (1 << 20) + 1, "the memory limit of 1 MiB was exceeded (needed 1,048,577 bytes)"),
+    ];
+    for (name, limit, attempted, expected) in table {
+        assert_eq!(LimitExceeded::new(name, limit, attempted).to_string(), expected);
+    }
 }
 
 #[test]

@@ -21,8 +21,8 @@ static COLOUR: LazyLock<Regex> = LazyLock::new(|| regex(r"\x1b\[[0-9;]*[A-Za-z]"
 static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
     regex(concat!(
         r"^(test .* FAILED$|thread .* panicked at |assertion .*failed|error(\[E[0-9]+\])?: |\s+--> ",
-        r"|FAILED [^(]|(FAIL|ERROR):? |[A-Za-z.]*(Error|Exception)( \[\w+\])?: ",
-        r"|\s*(--- FAIL: |not ok |error: '|[✖×●] )|panic: |\S+\.go:[0-9]+:|\s+\S+_test\.go:[0-9]+: )",
+        r"|FAILED [^(]|(FAIL|ERROR):? |\s*[A-Za-z.]*(Error|Exception)( \[\w+\])?: ",
+        r"|\s*(--- FAIL: |not ok |error: '|[✖×●] )|  +[0-9]+\) .*[^:]$|panic: |\S+\.go:[0-9]+:|\s+\S+_test\.go:[0-9]+: )",
     ))
 });
 
@@ -187,5 +187,12 @@ mod tests {
                 assert_eq!(tally.finish().0, TestCounts { passed, failed, skipped }, "{output}");
             }
         }
+    }
+
+    #[test]
+    fn mochas_failures_are_picked_out() {
+        let mut tally = Tally::new(Some(Recipe::Npm));
+        tally.push("  1) adds\n  ✔ zero\n  1 failing\n  1) adds:\n      AssertionError [ERR_X]: -1 == 5\n".as_bytes());
+        assert_eq!(tally.finish().1, ["1) adds", "AssertionError [ERR_X]: -1 == 5"]);
     }
 }

@@ -221,8 +221,7 @@ impl FromStr for Limits {
     type Err = SettingError;
 
     fn from_str(text: &str) -> Result<Self, SettingError> {
-        let presets: [(&str, fn() -> Self); 2] = [("default", Self::default), ("tight", Self::tight)];
-        Ok(choose("set of limits", text, &presets)?())
+        choose("set of limits", text, &[("default", &Self::default()), ("tight", &Self::tight())]).cloned()
     }
 }
 

@@ -7,6 +7,9 @@ type State = Option<Node<'static>>;
 const DIRECTORY: State = Some(Node::Directory { mode: 0o755 });
 
 /// Files of one size have the same contents.
+/// A path, before and after.
+type Row = (&'static str, State, State);
+
 fn with_mode(size: u64, mode: u32) -> State {
     Some(Node::File { mode, size, content: Some(blake3::hash(&size.to_le_bytes()).into()) })
 }
@@ -40,7 +43,7 @@ fn summary(judgement: &Judgement) -> String {
 #[test]
 fn review_is_for_meaning() {
     let unread = Some(Node::File { mode: 0o644, size: 1, content: None });
-    let table: &[(&[(&str, State, State)], &str)] = &[
+    let table: &[(&[Row], &str)] = &[
         (&[], "allow"),
         (&[("d", None, DIRECTORY), ("d/a", None, file(1)), ("b", file(1000), file(500))], "allow"),
         (&[("a", file(100), file(1)), ("b", with_mode(2, 0o755), file(2))], "allow"),
@@ -70,7 +73,7 @@ fn review_is_for_meaning() {
 #[test]
 fn a_rename_is_no_risk_unless_it_loses_or_gains_something() {
     let script = with_mode(1, 0o755);
-    let table: &[(&[(&str, State, State)], &str)] = &[
+    let table: &[(&[Row], &str)] = &[
         (&[("a", file(5 << 30), None), ("b", None, file(5 << 30))], "allow"),
         (&[("a", script, None), ("b", file(1), None), ("c", None, file(1)), ("d", None, script)], "allow"),
         (

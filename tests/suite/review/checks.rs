@@ -96,7 +96,8 @@ fn the_copy_has_the_draft_and_nothing_protected_or_derived() {
 fn a_check_that_cannot_start_says_why() {
     let project = Project::new(&[("a", "12345")]);
     let draft = project.run(&Reviewers::new(), EDIT);
-    let table: [(fn(&mut Check), &str); 6] = [
+    type Adjust = fn(&mut Check);
+    let table: [(Adjust, &str); 6] = [
         (|check| check.copy_bytes = 8, "the folder holds more than 8 bytes"),
         (|check| check.copy_entries = 1, "the folder holds more than 1 entries"),
         (|check| check.command = Some(vec!["no-such-tool".into()]), "no-such-tool is not installed"),

@@ -20,7 +20,7 @@ use crate::kernel::call::{Answer, Reply};
 use crate::value::Packed;
 use parameters::Parameters;
 
-type Body = dyn Fn(&Context, &Value) -> Result<Value, FunctionError> + Send + Sync;
+type Body = dyn Fn(&Context, Value) -> Result<Value, FunctionError> + Send + Sync;
 
 /// A host function, for [`SandboxBuilder::function`](crate::SandboxBuilder::function).
 ///
@@ -57,17 +57,21 @@ impl Function {
     /// be left out; a tuple's by position; `()` takes none; any other type is one argument. Arguments that do not
     /// fit raise `TypeError`.
     ///
-    /// The result reaches the script as its JSON would, except that a [`Value`] arrives as it is.
+    /// Arguments and the result pass as their JSON would, except that a lone [`Value`] passes as it is.
     ///
     /// Each call runs on a thread of its own. If it panics the run ends as crashed. If the run ends first,
     /// the call is left to finish, and its [`Context`] refuses to do more.
-    pub fn new<A: DeserializeOwned, R: Serialize + 'static>(
+    pub fn new<A: DeserializeOwned + 'static, R: Serialize + 'static>(
         name: impl Into<String>,
         body: impl Fn(&Context, A) -> Result<R, FunctionError> + Send + Sync + 'static,
     ) -> Self {
-        let body = move |context: &Context, arguments: &Value| {
+        let body = move |context: &Context, arguments: Value| {
             let bad_arguments = |error| FunctionError::new("TypeError", format!("{}(): {error}", context.function));
-            let result = body(context, arguments.deserialize().map_err(bad_arguments)?)?;
+            let arguments = match (Box::new(arguments) as Box<dyn Any>).downcast::<A>() {
+                Ok(value) => *value,
+                Err(value) => value.downcast::<Value>().unwrap_or_default().deserialize().map_err(bad_arguments)?,
+            };
+            let result = body(context, arguments)?;
             match (&result as &dyn Any).downcast_ref::<Value>() {
                 Some(value) => Ok(value.clone()),
                 None => Ok(Value::from_serialize(&result)?),
@@ -93,7 +97,7 @@ impl Function {
         let (function, args, keywords) = (self.clone(), args.clone(), keywords.clone());
         let outcome = clock.supervise(&format!("the host function {}", self.name), move || {
             let arguments = function.parameters.bind(&function.name, args.unpack()?, keywords.unpack()?)?;
-            Ok::<_, FunctionError>(Packed::new(&(function.body)(&context, &arguments)?)?)
+            Ok::<_, FunctionError>(Packed::new(&(function.body)(&context, arguments)?)?)
         });
         kernel.with(|kernel| {
             let reply = match outcome {

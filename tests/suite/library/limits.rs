@@ -43,7 +43,7 @@ fn a_budget_passes_at_its_bound_and_ends_the_run_beyond_it() {
 #[test]
 fn each_tool_is_one_os_call() {
     for harness in on_both_engines() {
-        let script = stubbornly("vsh_write('a', 'x'); vsh_copy('a', 'b'); vsh_search('x')");
+        let script = stubbornly("vsh_mkdir('a/b/c'); vsh_write('b', 'x'); vsh_remove('a', recursive=True)");
         let under = |calls| harness.clone().limits(Limits::default().with(Limit::OsCalls, calls)).run(&script);
         assert_eq!(under(4).assert_ok().stats().os_calls, 4);
         under(2).assert_limit(Limit::OsCalls).assert_file("b", "x").assert_absent("caught");

@@ -42,7 +42,7 @@ fn no_route_gains_a_right() {
     let routes = [
         "open('.ENV')",
         "open('Secrets/token')",
-        "open('PRIVATE/diary.TXT')",
+        "open('private/diary.txt', 'rb')",
         "open('alias')",
         "open('src/../.env')",
         "open('src/up/.env')",

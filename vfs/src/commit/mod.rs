@@ -7,6 +7,7 @@ mod error;
 mod folder_disk;
 mod journal;
 mod memory;
+mod parallel;
 mod plan;
 mod recovery;
 mod settle;

@@ -57,6 +57,13 @@ pub(super) struct Stamp {
     pub modified: Timestamp,
 }
 
+impl Stamp {
+    /// A stamp that still says where its entry is, but that the entry no longer fits, so that it is kept.
+    pub(super) fn disowned(self) -> Self {
+        Self { mode: u32::MAX, ..self }
+    }
+}
+
 impl From<Metadata> for Stamp {
     fn from(found: Metadata) -> Self {
         Self { inode: found.inode, mode: found.mode, modified: found.modified }

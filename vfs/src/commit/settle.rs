@@ -2,16 +2,18 @@
 //!
 //! Nothing here writes contents, and nothing is removed that the plan does not name.
 
+use std::collections::{HashMap, HashSet};
 use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustix::io::Errno;
 
-use super::CommitLog;
 use super::check::{has_contents, is_directory, parent_of};
 use super::disk::SET_ID;
 use super::error::{ABSENT, CommitError, During, is_any, unless};
 use super::journal::Journal;
 use super::plan::{AFTER, BEFORE, Member, ModeChange, OWNER_ACCESS, Side, Stamp, Step, Work};
+use super::{CommitLog, parallel};
 use crate::{Kind, NAME_MAX, RelPath};
 
 /// Trying again would not help: the entry is not the planned one, holds more, or is not ours to remove.
@@ -36,8 +38,9 @@ impl Work<'_> {
         let mut spared = Spared::default();
         self.open_directories(Towards::Old)?;
         if let Some(stamps) = stamps {
+            let stamps = self.without_last_copies(stamps)?;
             for step in self.steps.iter().rev() {
-                self.take_back(step, stamps, &mut spared).during("restore", &step.top().path)?;
+                self.take_back(step, &stamps, &mut spared).during("restore", &step.top().path)?;
             }
             let changes = self.plan.diff.changes().iter();
             let directories = changes.filter(|change| is_directory(&change.before) || is_directory(&change.after));
@@ -45,9 +48,7 @@ impl Work<'_> {
             // Until now a staged entry under its side name was the proof that its step is not in force.
             Journal(self.disk).drop_stamps()?;
         }
-        for step in &self.steps {
-            self.discard(step, AFTER, &step.new, &mut spared).during("clean up after", &step.top().path)?;
-        }
+        self.discard(AFTER, self.steps.iter().map(|step| (step, &step.new)), &mut spared)?;
         self.close(Towards::Old)?;
         Journal(self.disk).remove(self.plan.root_mode)?;
         Ok(spared)
@@ -58,16 +59,40 @@ impl Work<'_> {
         let recorded = log.landed(&self.plan.tag);
         let mut spared = Spared::default();
         self.open_directories(Towards::New)?;
-        for step in &self.steps {
-            let sides = [step.top().after.as_ref().map(|_| &step.new), Some(&step.old)];
-            for side in sides.into_iter().flatten() {
-                self.discard(step, BEFORE, side, &mut spared).during("clean up after", &step.top().path)?;
-            }
-        }
+        let exchanged = self.steps.iter().filter(|step| step.top().after.is_some()).map(|step| (step, &step.new));
+        self.discard(BEFORE, exchanged.chain(self.steps.iter().map(|step| (step, &step.old))), &mut spared)?;
         self.close(Towards::New)?;
         recorded.map_err(CommitError::Unrecorded)?;
         Journal(self.disk).remove(self.plan.root_mode)?;
         Ok(spared)
+    }
+
+    /// Disowns each moved entry whose original has been removed, as by someone who tidied the side names away.
+    fn without_last_copies(&self, stamps: &[Stamp]) -> Result<Vec<Stamp>, CommitError> {
+        let renames = self.plan.diff.renames();
+        let mut missing: HashMap<_, _> = renames.iter().map(|rename| (&rename.from.path, &rename.to.path)).collect();
+        for step in &self.steps {
+            for top in [&step.top().path, &step.old, &step.new] {
+                for Member { change, entry, at, .. } in step.members(BEFORE, top) {
+                    if missing.contains_key(&change.path) && self.is_there(&at, entry.kind())? {
+                        missing.remove(&change.path);
+                    }
+                }
+            }
+        }
+        let last_copies: HashSet<_> = missing.into_values().collect();
+        let changes = self.plan.diff.changes().iter().zip(stamps);
+        Ok(changes
+            .map(|(change, stamp)| if last_copies.contains(&change.path) { stamp.disowned() } else { *stamp })
+            .collect())
+    }
+
+    /// What lies in a directory that cannot be entered is taken to be there.
+    fn is_there(&self, path: &RelPath, kind: Kind) -> Result<bool, CommitError> {
+        match self.disk.metadata(path) {
+            Err(error) if is_any(&error, &[Errno::ACCESS]) => Ok(true),
+            found => Ok(found.during("examine", path)?.is_some_and(|found| found.kind == kind)),
+        }
     }
 
     fn take_back(&self, step: &Step<'_>, stamps: &[Stamp], spared: &mut Spared) -> io::Result<()> {
@@ -82,30 +107,45 @@ impl Work<'_> {
         let is_in_force = staged.is_some() && under_side_name != staged;
         let was_exchanged = is_in_force && under_side_name.is_some();
         let displaced = if was_exchanged { &step.new } else { &step.old };
+        let has_displaced = self.disk.metadata(displaced)?.is_some();
 
         if is_in_force && let Some(found) = self.disk.metadata(path)? {
-            if self.is_pristine(step, stamps)? {
+            if step.top().before.is_some() && !has_displaced {
+                // Someone has removed the side name, so this is the only version left.
+                spared.kept.push(path.clone());
+            } else if self.withdraw(step, stamps, was_exchanged)? {
                 if was_exchanged {
-                    return self.disk.exchange(&step.new, path);
+                    return Ok(());
                 }
-                self.disk.rename(path, &step.new)?;
             } else if found.kind == Kind::Directory && Some(found.inode) == staged {
                 self.prune(step, stamps, spared)?;
             } else {
                 spared.kept.push(path.clone());
             }
         }
-        if self.disk.metadata(displaced)?.is_some() { self.put_back(step, displaced, spared) } else { Ok(()) }
+        if has_displaced { self.put_back(step, displaced, spared) } else { Ok(()) }
     }
 
-    /// Whether all that the step put in place is as it was staged.
-    fn is_pristine(&self, step: &Step<'_>, stamps: &[Stamp]) -> io::Result<bool> {
-        for member in step.members(AFTER, &step.top().path) {
+    /// Returns what the step put in place to its side name, unless someone has touched it.
+    fn withdraw(&self, step: &Step<'_>, stamps: &[Stamp], by_exchange: bool) -> io::Result<bool> {
+        let path = &step.top().path;
+        let shift = |from, to| if by_exchange { self.disk.exchange(from, to) } else { self.disk.rename(from, to) };
+        if !self.is_pristine(step, stamps, path)? {
+            return Ok(false);
+        }
+        shift(path, &step.new)?;
+        // An editor may have saved since that look. Only now is the entry out of its reach.
+        if self.is_pristine(step, stamps, &step.new)? { Ok(true) } else { shift(&step.new, path).map(|()| false) }
+    }
+
+    /// Whether all the new entries of a step, now at `top`, are as they were staged.
+    fn is_pristine(&self, step: &Step<'_>, stamps: &[Stamp], top: &RelPath) -> io::Result<bool> {
+        for member in step.members(AFTER, top) {
             if self.is_as_staged(&member, stamps)? != Some(true) {
                 return Ok(false);
             }
         }
-        Ok(step.find_changed_directory(self.disk, AFTER, &step.top().path)?.is_none())
+        Ok(step.find_changed_directory(self.disk, AFTER, top)?.is_none())
     }
 
     /// `None` if the entry is gone.
@@ -157,22 +197,43 @@ impl Work<'_> {
         self.set_aside(step, displaced, spared)
     }
 
-    /// Removes one side of a step from under the side name `top`.
-    fn discard(&self, step: &Step<'_>, side: Side, top: &RelPath, spared: &mut Spared) -> io::Result<()> {
-        if side(step.top()).is_none() || self.disk.metadata(top)?.is_none() {
-            return Ok(());
-        }
+    /// Removes one side of each step from under the given side name.
+    fn discard<'s>(
+        &self,
+        side: Side,
+        tops: impl Iterator<Item = (&'s Step<'s>, &'s RelPath)>,
+        spared: &mut Spared,
+    ) -> Result<(), CommitError> {
+        const ACTION: &str = "clean up after";
         let tolerated = [ABSENT, UNREMOVABLE].concat();
-        for Member { entry, at, .. } in step.members(side, top) {
-            if entry.kind() == Kind::Directory && entry.mode() & OWNER_ACCESS != OWNER_ACCESS {
-                unless(&tolerated, self.disk.set_mode(&at, OWNER_ACCESS))?;
+        let remove = |Member { change, entry, at, .. }: &Member<'_>| {
+            unless(&tolerated, self.disk.remove(at, entry.kind())).during(ACTION, &change.path)
+        };
+        let (mut present, mut directories, mut leaves) = (Vec::new(), Vec::new(), Vec::new());
+        for (step, top) in tops {
+            if side(step.top()).is_some() && self.disk.metadata(top).during(ACTION, &step.top().path)?.is_some() {
+                present.push((step, top));
+                for member in step.members(side, top) {
+                    if member.entry.kind() == Kind::Directory { directories.push(member) } else { leaves.push(member) }
+                }
             }
         }
-        let mut is_gone = false;
-        for Member { entry, at, .. } in step.members(side, top).rev() {
-            is_gone = unless(&tolerated, self.disk.remove(&at, entry.kind()))?;
+        for Member { change, entry, at, .. } in &directories {
+            if entry.mode() & OWNER_ACCESS != OWNER_ACCESS {
+                unless(&tolerated, self.disk.set_mode(at, OWNER_ACCESS)).during(ACTION, &change.path)?;
+            }
         }
-        if is_gone { Ok(()) } else { self.set_aside(step, top, spared) }
+        // Removing a file can wait a millisecond or more, for a server or for the device to discard its blocks.
+        let is_all_gone = AtomicBool::new(true);
+        let note = |is_gone| _ = is_all_gone.fetch_and(is_gone, Ordering::Relaxed);
+        parallel::try_for_each(&leaves, |leaf| remove(leaf).map(note))?;
+        directories.iter().rev().try_for_each(|directory| remove(directory).map(note))?;
+        if !is_all_gone.into_inner() {
+            for (step, top) in present {
+                self.set_aside(step, top, spared).during(ACTION, &step.top().path)?;
+            }
+        }
+        Ok(())
     }
 
     /// Gives what remains under a side name an ordinary name, so that its owner sees it.

@@ -6,15 +6,31 @@ use std::collections::HashMap;
 
 use rustix::io::Errno;
 
-use super::check::blob_error;
+use super::check::{blob_error, is_directory, parent_of};
 use super::disk::SET_ID;
 use super::error::{CommitError, During, unless};
 use super::plan::{AFTER, Member, OWNER_ACCESS, Stamp, Work};
 use crate::blob::copy_file;
-use crate::{BlobError, BlobId, BlobStore, Change, ChangeKind, Entry, Kind, Metadata, RelPath};
+use crate::{BlobError, BlobId, BlobStore, Change, ChangeKind, Diff, Entry, Kind, Metadata, RelPath, Rename};
 
 /// Another mount, a file system without hard links, a protected file, or one with too many links.
 const CANNOT_LINK: &[Errno] = &[Errno::XDEV, Errno::PERM, Errno::ACCESS, Errno::NOTSUP, Errno::NOSYS, Errno::MLINK];
+
+/// The change that each moved entry comes from. A new directory counts as moved if its entries come from one that
+/// has the same mode and goes away.
+fn origins(diff: &Diff) -> HashMap<&RelPath, &Change> {
+    let mut origins = HashMap::new();
+    for Rename { mut from, mut to } in diff.renames() {
+        while origins.insert(&to.path, from).is_none()
+            && let Some((old, new)) = diff.get(&parent_of(&from.path)).zip(diff.get(&parent_of(&to.path)))
+            && old.before == new.after
+            && !(is_directory(&old.after) || is_directory(&new.before))
+        {
+            (from, to) = (old, new);
+        }
+    }
+    origins
+}
 
 impl Work<'_> {
     /// Stages everything durably, and returns a stamp for each change. `found` is what each change replaces.
@@ -25,8 +41,7 @@ impl Work<'_> {
         advance: &mut dyn FnMut(usize),
     ) -> Result<Vec<Stamp>, CommitError> {
         let changes = self.plan.diff.changes();
-        let moved_from: HashMap<_, _> =
-            self.plan.diff.renames().iter().map(|rename| (&rename.to.path, rename.from)).collect();
+        let moved_from = origins(&self.plan.diff);
         let found_mode = |change: &Change| {
             let index = changes.binary_search_by(|other| other.path.cmp(&change.path)).ok()?;
             found[index].map(|found| found.mode)
@@ -50,7 +65,7 @@ impl Work<'_> {
                 }
                 Entry::Directory { mode } => {
                     self.disk
-                        .create(at, &Entry::Directory { mode: mode | OWNER_ACCESS }, None)
+                        .create(at, &Entry::Directory { mode: mode | OWNER_ACCESS }, like)
                         .during("create", path)?;
                     unflushed.push(at.clone());
                 }

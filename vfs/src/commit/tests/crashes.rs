@@ -96,6 +96,12 @@ fn a_power_cut_at_any_step_of_a_commit_with_batched_flushes_leaves_old_or_new() 
 }
 
 #[test]
+fn a_power_cut_while_several_threads_tidy_leaves_old_or_new() {
+    let old = tree((0..64).map(|number| (format!("gone/{number}"), file("old"))));
+    cut_power_at_each_step(&old, &Tree::new(), PLAIN, 1);
+}
+
+#[test]
 fn a_power_cut_at_any_step_of_any_recovery_leaves_old_or_new() {
     let old = tree([("edited", file("old")), ("Case", file("case")), ("tree/inner", file("inner"))]);
     let new = tree([("edited", symlink("new")), ("case", file("case")), ("tree", file("now a file"))]);

@@ -4,6 +4,8 @@ use std::fs;
 use std::io::Write;
 use std::sync::Mutex;
 
+use rustix::io::Errno;
+
 use super::faulty::Faulty;
 use super::{Landings, commit, commit_on};
 use crate::testing::{Item, Scratch, Tree, chmod, diff, file, path, tree};
@@ -64,17 +66,56 @@ fn recovery_never_overwrites_what_was_saved_after_the_crash() {
     }
 }
 
+/// A folder whose commit died with every change in place, just before its commit point.
+fn crashed(old: &Tree, new: &Tree) -> Scratch {
+    let scratch = Scratch::quick(old);
+    let is_last_in_place = || fs::read(scratch.at("z")).unwrap() == b"2";
+    let dying = Faulty::new(&scratch.folder, |_| if is_last_in_place() { Err(Errno::IO.into()) } else { Ok(()) });
+    commit_on(&dying, &(), old, new).unwrap_err();
+    drop(dying);
+    scratch
+}
+
+#[test]
+fn what_is_saved_at_any_moment_of_a_recovery_survives_it() {
+    let (old, new) = trees();
+    for (target, in_place) in TARGETS.into_iter().flat_map(|target| [(target, true), (target, false)]) {
+        for step in 0.. {
+            let (scratch, saved) = (crashed(&old, &new), Mutex::new(false));
+            let racing = Faulty::new(&scratch.folder, |now| {
+                *saved.lock().unwrap() |= now == step && save(&scratch, target, in_place);
+                Ok(())
+            });
+            crate::commit::recovery::recover(&racing, &()).unwrap();
+            if *saved.lock().unwrap() {
+                assert_eq!(scratch.tree().get(&path(target)), Some(&file("own")), "{target}, step {step}");
+            }
+            if !racing.reached(step) {
+                break;
+            }
+        }
+    }
+}
+
+#[test]
+fn once_the_side_names_are_tidied_away_recovery_keeps_the_only_version() {
+    let old = tree([("edited", file("old")), ("moves", file("a")), ("tree/moves", file("b")), ("z", file("1"))]);
+    let kept = [("edited", file("new")), ("moved", file("a")), ("fresh/moved", file("b")), ("z", file("2"))];
+    let scratch = crashed(&old, &tree(kept.clone().into_iter().chain([("fresh/created", file("c"))])));
+    for entry in fs::read_dir(scratch.at("")).unwrap().map(Result::unwrap) {
+        if entry.file_name().as_encoded_bytes().starts_with(b".draftrun-commit-") {
+            fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path())).unwrap();
+        }
+    }
+    let recovery = recover(&scratch.folder, &()).unwrap().unwrap();
+    assert_eq!(recovery.kept, ["edited", "fresh", "fresh/moved", "moved", "z"].map(path));
+    assert_eq!(scratch.tree(), tree(kept));
+}
+
 #[test]
 fn recovery_names_what_it_kept_and_where_the_old_version_is() {
     let (old, new) = trees();
-    let scratch = (0..)
-        .map(|step| {
-            let scratch = Scratch::quick(&old);
-            commit_on(&Faulty::dying_after(&scratch.folder, step), &(), &old, &new).unwrap_err();
-            scratch
-        })
-        .find(|scratch| fs::read(scratch.at("z")).unwrap() == b"2")
-        .unwrap();
+    let scratch = crashed(&old, &new);
     fs::write(scratch.at("edited"), "own").unwrap();
     scratch.add(&tree([("gone/added", file("own"))]));
 

@@ -70,6 +70,20 @@ fn an_edited_file_keeps_its_mode_owner_and_extended_attributes() {
 }
 
 #[test]
+fn a_moved_directory_keeps_its_owner_and_extended_attributes() {
+    let (old, new) = (tree([("a/b/file", file("x"))]), tree([("fresh/c/b/file", file("x"))]));
+    let scratch = Scratch::new(&old);
+    for name in ["a", "a/b"] {
+        let _ = setxattr(scratch.at(name), "user.origin", name.as_bytes(), XattrFlags::empty());
+        let _ = std::os::unix::fs::chown(scratch.at(name), Some(1234), Some(5678));
+    }
+    let properties = |name| (stat(&scratch, name).uid(), attribute(&scratch, name, "user.origin"));
+    let before = ["", "a", "a/b"].map(properties);
+    commit(&scratch, &old, &new).unwrap();
+    assert_eq!(["fresh", "fresh/c", "fresh/c/b"].map(properties), before);
+}
+
+#[test]
 fn an_edited_file_gains_no_access_list_from_its_directory() {
     let scratch = Scratch::new(&tree([("a", file("old"))]));
     // Version 2, then tag, permissions and id for: the owner, user 1234, the group, the mask, others.

@@ -48,7 +48,7 @@ pub(crate) struct Whole {
     pub binding: String,
 }
 
-/// One of the runs that made a draft.
+/// One of the runs that made a draft. It is stored by position, so more about a step needs a section of its own.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Step {
     pub name: String,
@@ -56,8 +56,7 @@ pub(crate) struct Step {
     pub config: ConfigDigest,
 }
 
-/// Stored by position: any change here, or in a type beneath, is a new format.
-#[derive(Serialize, Deserialize)]
+/// The run and its outcome, which only loading the whole draft reads.
 pub(crate) struct Body {
     /// The earliest first. An undo has none.
     pub steps: Vec<Step>,

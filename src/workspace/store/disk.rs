@@ -3,28 +3,27 @@
 //! Files are only ever replaced whole, so readers take no lock. The folder's lock orders every change of state.
 //! A second lock, on the store's directory, keeps `gc` from a draft that is half saved.
 
-use std::ffi::OsString;
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::fs::File;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use draftrun_vfs::{
-    BlobError, BlobStore, Commit, CommitError, CommitLog, Diff, Entry, Folder, FolderLock, RecoveryOutcome,
-};
-use tempfile::NamedTempFile;
+use draftrun_vfs::{BlobError, BlobStore, Commit, CommitError, CommitLog, Diff, Folder, FolderLock, RecoveryOutcome};
 
+use super::files::{
+    FOLDER_FILE, Flush, draft_name, folder_of, has_contents, hold, ids_in, names_in, pack_name, peek_in, save_contents,
+    state_name, sync, write_new, write_temporary,
+};
+use super::frame::damaged;
+use super::staged::Staged;
 use super::{Locked, Store, Transition, commit_error, format, sweep};
 use crate::Error;
-use crate::draft::{Draft, Header, ID_DIGITS, Record, Standing, Time, Tree, is_id, random_id};
+use crate::draft::{Draft, Header, Record, Standing, Time, Tree, is_id};
 use crate::workspace::{Collected, Progress, Recovery, state_dir};
 
 /// The directory, within the state directory, that holds a store for each folder.
 pub(in crate::workspace) const FOLDERS: &str = "folders";
-
-/// The file in a store that holds its folder's path.
-const FOLDER_FILE: &str = "folder";
 
 pub(in crate::workspace) struct DiskStore {
     tree: Arc<Tree>,
@@ -37,148 +36,6 @@ pub(in crate::workspace) struct DiskStore {
 struct LockedDisk<'a> {
     store: &'a DiskStore,
     lock: FolderLock<'a>,
-}
-
-#[derive(Clone, Copy)]
-enum Flush {
-    Now,
-    /// Not before the draft's state changes. Losing a pending draft to a power cut loses no file of the user's.
-    Later,
-}
-
-pub(super) fn draft_name(id: &str) -> String {
-    format!("{id}.draft")
-}
-
-pub(super) fn state_name(id: &str) -> String {
-    format!("{id}.state")
-}
-
-/// The rest of a partial commit keeps its id, and gets a pack of its own by its binding.
-pub(super) fn pack_name(header: &Header) -> String {
-    format!("{}.{}.pack", header.id, &header.binding[..ID_DIGITS])
-}
-
-fn has_contents(diff: &Diff) -> bool {
-    diff.changes()
-        .iter()
-        .flat_map(|change| [&change.before, &change.after])
-        .flatten()
-        .any(|entry| matches!(entry, Entry::File { .. }))
-}
-
-/// The names in a directory that need not exist. All of ours are UTF-8.
-pub(super) fn names_in(directory: &Path) -> Result<Vec<String>, Error> {
-    let entries = match fs::read_dir(directory) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-        entries => entries.map_err(Error::io("list", directory))?,
-    };
-    let names = entries.filter_map(|entry| entry.map(|entry| entry.file_name().into_string().ok()).transpose());
-    names.collect::<Result<_, _>>().map_err(Error::io("list", directory))
-}
-
-pub(super) fn ids_in(directory: &Path, prefix: &str) -> Result<Vec<String>, Error> {
-    let names = names_in(directory)?;
-    let ids = names.iter().filter_map(|name| name.strip_suffix(".draft"));
-    Ok(ids.filter(|id| is_id(id) && id.starts_with(prefix)).map(str::to_owned).collect())
-}
-
-pub(super) fn folder_of(directory: &Path) -> Option<PathBuf> {
-    let path = PathBuf::from(OsString::from_vec(fs::read(directory.join(FOLDER_FILE)).ok()?));
-    path.is_absolute().then_some(path)
-}
-
-pub(super) fn sync(path: &Path) -> Result<(), Error> {
-    File::open(path).and_then(|file| file.sync_all()).map_err(Error::io("flush", path))
-}
-
-fn write_temporary(directory: &Path, bytes: &[u8], flush: Flush) -> io::Result<NamedTempFile> {
-    let mut file = NamedTempFile::new_in(directory)?;
-    file.as_file_mut().write_all(bytes)?;
-    if let Flush::Now = flush {
-        file.as_file().sync_all()?;
-    }
-    Ok(file)
-}
-
-/// Leaves a file that is there already as it is.
-fn write_new(directory: &Path, name: &str, bytes: io::Result<Vec<u8>>, flush: Flush) -> Result<(), Error> {
-    let path = directory.join(name);
-    let written = bytes.and_then(|bytes| Ok(write_temporary(directory, &bytes, flush)?.persist_noclobber(&path)?));
-    match written {
-        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(Error::io("write", path)(error)),
-        _ => Ok(()),
-    }
-}
-
-/// The files that take effect when a commit lands. Each waits as `NONCE.NAME.staged`, and the journal's tag
-/// lists them, so that whoever recovers from a crash can finish with renames alone.
-struct Staged<'a> {
-    directory: &'a Path,
-    nonce: String,
-    names: Vec<String>,
-}
-
-impl<'a> Staged<'a> {
-    /// `None` for a tag that this store did not write. A journal lies in the folder, and may come from anywhere.
-    fn from_tag(directory: &'a Path, tag: &[u8]) -> Option<Self> {
-        let mut words = str::from_utf8(tag).ok()?.split(' ').skip(1).map(str::to_owned);
-        let (nonce, names) = (words.next()?, words.collect::<Vec<_>>());
-        let is_ours = |name: &String| name.strip_suffix(".draft").or(name.strip_suffix(".state")).is_some_and(is_id);
-        (is_id(&nonce) && names.iter().all(is_ours)).then_some(Self { directory, nonce, names })
-    }
-
-    fn tag(&self, id: &str) -> Vec<u8> {
-        format!("{id} {} {}", self.nonce, self.names.join(" ")).into_bytes()
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.directory.join(format!("{}.{name}.staged", self.nonce))
-    }
-
-    fn add(&mut self, name: String, bytes: io::Result<Vec<u8>>) -> Result<(), Error> {
-        let path = self.path(&name);
-        bytes
-            .and_then(|bytes| Ok(write_temporary(self.directory, &bytes, Flush::Now)?.persist(&path)?))
-            .map_err(Error::io("write", path))?;
-        self.names.push(name);
-        Ok(())
-    }
-
-    fn add_draft(&mut self, draft: &Draft) -> Result<(), Error> {
-        save_contents(self.directory, draft)?;
-        self.add(draft_name(draft.id()), format::encode_draft(draft.record()))
-    }
-
-    fn add_standing(&mut self, id: &str, standing: &Standing) -> Result<(), Error> {
-        self.add(state_name(id), format::encode_standing(standing))
-    }
-
-    /// Can be repeated.
-    fn publish(&self) -> io::Result<()> {
-        let ignore_missing = |result: io::Result<()>| {
-            result.or_else(|e| if e.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(e) })
-        };
-        for name in &self.names {
-            ignore_missing(fs::rename(self.path(name), self.directory.join(name)))?;
-        }
-        ignore_missing(File::open(self.directory).and_then(|directory| directory.sync_all()))
-    }
-
-    /// Whatever this fails to remove has no effect, and `gc` takes it.
-    fn discard(&self) {
-        for name in &self.names {
-            let _ = fs::remove_file(self.path(name));
-        }
-    }
-}
-
-fn save_contents(directory: &Path, draft: &Draft) -> Result<(), Error> {
-    if has_contents(draft.diff()) {
-        let pack = directory.join(pack_name(draft.header()));
-        draft.blobs().save(draft.diff(), &pack).map_err(|error| draft.blob_error(error))?;
-    }
-    Ok(())
 }
 
 impl DiskStore {
@@ -224,7 +81,7 @@ impl DiskStore {
         BlobStore::load(&self.directory()?.join(pack_name(header)), diff, self.tree.base()).map_err(|error| match error
         {
             BlobError::Pack { path, source } if source.kind() == io::ErrorKind::InvalidData => {
-                format::damaged(&path, "its header or index is wrong")
+                damaged(&path, "its header or index is wrong")
             }
             error => error.into(),
         })
@@ -237,26 +94,6 @@ impl DiskStore {
         }
         let id = String::from_utf8_lossy(&recovery.tag).split(' ').next().filter(|id| is_id(id)).map(str::to_owned);
         Recovery::new(id, recovery)
-    }
-}
-
-/// The lock on a store's directory.
-pub(super) struct Held(File);
-
-impl Drop for Held {
-    fn drop(&mut self) {
-        // A child that another thread has forked may still have the descriptor.
-        let _ = self.0.unlock();
-    }
-}
-
-pub(super) fn hold(directory: &Path, lock: fn(&File) -> io::Result<()>) -> Result<Held, Error> {
-    let handle = File::open(directory).map_err(Error::io("lock", directory))?;
-    loop {
-        match lock(&handle) {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            result => return result.map(|()| Held(handle)).map_err(Error::io("lock", directory)),
-        }
     }
 }
 
@@ -292,7 +129,7 @@ impl Store for DiskStore {
             return Ok(None);
         }
         let mut record = Record::new(Arc::clone(&self.tree), header, body, Arc::new(policy), blobs?)
-            .map_err(|error| format::damaged(&path, error))?;
+            .map_err(|error| damaged(&path, error))?;
         record.pack = Some(directory.join(pack_name(&record.header)));
         record.was_stored = true.into();
         Ok(Some(Draft::assemble(Arc::new(record), standing)))
@@ -334,14 +171,6 @@ impl Store for DiskStore {
     }
 }
 
-pub(super) fn peek_in(directory: &Path, id: &str) -> Result<Option<(Header, Standing)>, Error> {
-    // In this order, a draft that `gc` is removing is either whole or gone.
-    let standing = format::read_standing(&directory.join(state_name(id)));
-    let Some(header) = format::read_header(&directory.join(draft_name(id)))? else { return Ok(None) };
-    let standing = standing?.unwrap_or_default().bound_to(&header);
-    Ok(Some((header, standing)))
-}
-
 impl LockedDisk<'_> {
     fn stage(&self, staged: &mut Staged<'_>, transition: &Transition) -> Result<(), Error> {
         let Transition { draft, rest, others } = transition;
@@ -372,7 +201,7 @@ impl Locked for LockedDisk<'_> {
     fn commit(&mut self, transition: &Transition, progress: &mut dyn FnMut(Progress)) -> Result<(), Error> {
         let draft = &transition.draft;
         let directory = self.store.created_directory()?;
-        let mut staged = Staged { directory, nonce: random_id()?, names: Vec::new() };
+        let mut staged = Staged::new(directory)?;
         if let Err(error) = self.stage(&mut staged, transition) {
             staged.discard();
             // Contents that are read from the folder fail to save once it has changed.

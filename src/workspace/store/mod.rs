@@ -1,8 +1,11 @@
 //! Keeps drafts, and changes the tree and their states in one step.
 
 mod disk;
+mod files;
 mod format;
+mod frame;
 mod memory;
+mod staged;
 mod sweep;
 
 use std::path::PathBuf;

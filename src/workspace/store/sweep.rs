@@ -6,7 +6,7 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use super::disk::{draft_name, folder_of, hold, ids_in, names_in, pack_name, peek_in, state_name, sync};
+use super::files::{draft_name, folder_of, hold, ids_in, names_in, pack_name, peek_in, state_name, sync};
 use super::last_activity;
 use crate::Error;
 use crate::draft::{Time, is_id};

@@ -2,9 +2,12 @@
 
 mod approval;
 mod crashes;
+mod faults;
+mod intercept;
 mod partial;
 mod processes;
 mod properties;
+mod sample;
 mod stacking;
 mod staleness;
 mod store;
@@ -14,6 +17,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::LazyLock;
 
 use draftrun::{Decision, Draft, Error, Sandbox, Script, Status, WorkerOptions, Workspace};
@@ -61,7 +65,13 @@ impl Project {
     /// The directory that holds this folder's drafts.
     fn store(&self) -> PathBuf {
         let key = blake3::hash(self.workspace.path().unwrap().as_os_str().as_encoded_bytes()).to_hex();
-        self.state_dir().join("folders").join(&key[..32])
+        self.workspace.state_dir().unwrap().join("folders").join(&key[..32])
+    }
+
+    fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_draftrun"));
+        command.args(args).arg("-C").arg(self.path("")).env("DRAFTRUN_STATE_DIR", self.state_dir());
+        command
     }
 
     fn stored_names(&self) -> Vec<String> {

@@ -1,6 +1,6 @@
 //! Real processes that share a folder and its store.
 
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::time::Instant;
 
 use draftrun::{Draft, State};
@@ -11,9 +11,7 @@ const PROCESSES: usize = 8;
 const STALE: i32 = 123;
 
 fn spawn(project: &Project, args: &[&str]) -> Child {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_draftrun"));
-    command.args(args).arg("-C").arg(project.path("")).env("DRAFTRUN_STATE_DIR", project.state_dir());
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+    project.command(args).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
 }
 
 /// Commits each draft from a process of its own, and returns the exit statuses.

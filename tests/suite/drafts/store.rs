@@ -140,6 +140,24 @@ fn a_newer_file_is_named_and_left_alone() {
 }
 
 #[test]
+fn sections_and_fields_that_a_later_release_adds_are_ignored() {
+    let section = |name: &str, text: &str| format!("{name} {} {}\n{text}\n", text.len(), blake3::hash(text.as_bytes()));
+    let project = Project::new(&[]);
+    let draft = project.draft(WRITE);
+    let path = project.store().join(format!("{}.draft", draft.id()));
+    let bytes = fs::read(&path).unwrap();
+    let later = section("later", "end\n") + "end\n";
+    fs::write(&path, [bytes.strip_suffix(b"end\n").unwrap(), later.as_bytes()].concat()).unwrap();
+    let state = |standing| format!("draftrun state 1\n{}{later}", section("standing", standing));
+
+    fs::write(path.with_extension("state"), state(r#"{"outcome": {"state": "frozen"}}"#)).unwrap();
+    assert!(refusal(project.workspace.load(draft.id())).contains("`standing` may need a newer draftrun"));
+    fs::write(path.with_extension("state"), state(r#"{"labels": ["urgent"]}"#)).unwrap();
+    assert_eq!(project.workspace.drafts().unwrap().drafts, [draft.summary()]);
+    project.commit(&project.reload(&draft)).unwrap();
+}
+
+#[test]
 fn a_store_that_others_can_write_is_refused() {
     let project = Project::new(&[]);
     let draft = project.draft(WRITE);

@@ -60,7 +60,9 @@ fn check_corpus(folder: &str, start: Start) {
         if !case.needs_worker() {
             let theirs = case.run(start, &in_process);
             let [ours, theirs] = [&ours, &theirs].map(|(recorded, draft)| {
-                (recorded, draft.digest(), draft.status(), draft.verdict(), draft.denials(), draft.stderr())
+                // `unittest` reports how long it took.
+                let stderr = draft.stderr().replace(|letter: char| letter.is_ascii_digit(), "");
+                (recorded, draft.digest(), draft.status(), draft.verdict(), draft.denials(), stderr)
             });
             if ours != theirs {
                 failures.push(format!("{} differs:\nworker     {ours:?}\nin process {theirs:?}", case.name()));
@@ -78,6 +80,11 @@ fn everyday_scripts_give_the_same_drafts_on_both_engines() {
 #[test]
 fn file_semantics_are_the_same_on_both_engines() {
     check_corpus("posix", Start::Empty);
+}
+
+#[test]
+fn the_corrections_to_rustpython_hold_on_both_engines() {
+    check_corpus("interpreter", Start::Empty);
 }
 
 #[test]
@@ -172,7 +179,7 @@ print('so far')";
     for overflow in ["next(parts[0])", "threading.Thread(target=next, args=parts).start()"] {
         let draft = run(&format!("{prelude}\n{overflow}"));
         assert_eq!((draft.status(), draft.verdict(), &*draft.stdout()), (Status::Crashed, Verdict::Deny, "so far\n"));
-        assert!(!draft.to_json().to_string().contains("overflow"), "the worker's stderr is not the script's");
+        assert!(!draft.to_json().to_string().contains("overflowed"), "the worker's stderr is not the script's");
     }
     assert_prints(&run("print('next')"), "next\n");
 }

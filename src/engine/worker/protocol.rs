@@ -19,6 +19,8 @@ pub(super) const BANNER_PREFIX: &str = "draftrun worker ";
 
 /// A worker's exit code when an allocation failed.
 pub(super) const EXIT_OUT_OF_MEMORY: i32 = 77;
+/// The exit code after a panic, as in any Rust program.
+pub(super) const EXIT_PANICKED: i32 = 101;
 
 /// Frames do not describe themselves, so builds that define them differently must not meet,
 /// even if they carry one version number.

@@ -16,7 +16,7 @@ use serde::Serialize;
 
 use super::worker::Worker;
 use super::{cores, poll_briefly};
-use crate::engine::worker::protocol::{EXIT_OUT_OF_MEMORY, Message, Ready, Response, max_message_bytes};
+use crate::engine::worker::protocol::{EXIT_OUT_OF_MEMORY, EXIT_PANICKED, Message, Ready, Response, max_message_bytes};
 use crate::engine::worker::spin::Spinner;
 use crate::engine::worker::{frame, linux};
 use crate::engine::{Outcome, Session};
@@ -188,6 +188,10 @@ impl Run<'_> {
         let Some(status) = status else { return crashed("the interpreter's parent process died".into()) };
         match (status.code(), status.signal()) {
             (Some(EXIT_OUT_OF_MEMORY), _) => self.out_of_memory(0),
+            (Some(EXIT_PANICKED), _) => crashed("the interpreter panicked; the host's log has its message".into()),
+            (_, Some(libc::SIGSEGV)) => {
+                crashed("the interpreter died of SIGSEGV, most likely on data or code that is nested too deep".into())
+            }
             (_, Some(libc::SIGSYS)) => crashed("the interpreter made a forbidden system call".into()),
             (_, Some(libc::SIGALRM)) if Instant::now() >= self.deadline => self.out_of_time(),
             _ => crashed(format!("the interpreter died ({status})")),

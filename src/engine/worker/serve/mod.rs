@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering;
 
 use super::linux::process;
 use super::options::OWN_BINARY_SERVES;
-use super::protocol::{PRELOAD_ARGUMENT, WORKER_ARGUMENT};
+use super::protocol::{EXIT_PANICKED, PRELOAD_ARGUMENT, WORKER_ARGUMENT};
 use crate::guest::{self, Interpreter};
 use crate::kernel::call::{Channel, Ending, Job};
 
@@ -82,6 +82,6 @@ pub(super) fn serve_if_asked<G: Guest>() {
             eprintln!("draftrun worker: {error}");
             process::exit(1)
         }
-        Err(_) => process::exit(101),
+        Err(_) => process::exit(EXIT_PANICKED),
     }
 }

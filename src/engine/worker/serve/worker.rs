@@ -13,7 +13,7 @@ use crate::Limit;
 use crate::engine::worker::linux::process::{self, Unhurried};
 use crate::engine::worker::linux::seccomp::Filter;
 use crate::engine::worker::linux::{Usage, heap, lockdown, memory};
-use crate::engine::worker::protocol::{Demand, Greeting, Ready};
+use crate::engine::worker::protocol::{Demand, EXIT_PANICKED, Greeting, Ready};
 use crate::engine::worker::{Confinement, Safeguard};
 
 /// How long after its deadline a worker ends itself, should the host not have.
@@ -24,7 +24,7 @@ struct ExitOnPanic;
 
 impl Drop for ExitOnPanic {
     fn drop(&mut self) {
-        process::exit(101);
+        process::exit(EXIT_PANICKED);
     }
 }
 

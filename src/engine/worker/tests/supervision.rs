@@ -6,6 +6,9 @@ use std::thread;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::*;
+use crate::engine::worker::frame::encode;
+use crate::engine::worker::protocol::Message;
+use crate::{Sandbox, Script, Status, Verdict, Workspace};
 
 fn brief() -> Limits {
     Limits::tight().with_time(Duration::from_millis(300))
@@ -76,12 +79,37 @@ fn a_bad_frame_ends_that_run_only() {
 }
 
 #[test]
+fn a_value_nested_too_deep_ends_that_run_only() {
+    // The wire form of a list that holds one list, and so on.
+    let endless_lists = postcard::to_stdvec(&ByteBuf::from([7, 1].repeat(200_000))).unwrap();
+    let mut frame = Vec::new();
+    encode(&Message::Ended(Ending::Finished(postcard::from_bytes(&endless_lists).unwrap())), &mut frame);
+
+    let sandbox = Sandbox::builder(engine()).build().unwrap();
+    let workspace = Workspace::in_memory([("a.txt", "hi")]).unwrap();
+    let draft = sandbox.run(&workspace, Script::new(frame).name("send")).unwrap();
+    assert_eq!((draft.status(), draft.verdict()), (Status::Crashed, Verdict::Deny));
+    let next = sandbox.run(&workspace, Script::new("next").name("echo")).unwrap();
+    assert_eq!(next.value(), &Value::Str("next".into()));
+}
+
+#[test]
+fn one_run_does_not_hold_up_another() {
+    let engine = engine();
+    while_hanging(&engine, |act, _| {
+        let other = Act::new("echo", "meanwhile").try_on(&engine);
+        act.cancel.cancel();
+        assert_eq!(other.unwrap(), "meanwhile");
+    });
+}
+
+#[test]
 fn a_crash_keeps_the_output_so_far() {
     let engine = engine();
-    for (name, cause) in [("overflow", "SIGSEGV"), ("abort", "SIGABRT"), ("panic", "exit status: 101")] {
+    for (name, cause) in [("overflow", "SIGSEGV"), ("abort", "SIGABRT"), ("panic", "panicked")] {
         let act = Act::new(name, "");
         let reason = act.on(&engine);
-        assert!(reason.starts_with("the interpreter died") && reason.contains(cause), "{name}: {reason}");
+        assert!(reason.contains(cause) && !reason.contains("as asked"), "{name}: {reason}");
         assert_eq!(act.written(), "so far");
         assert_still_works(&engine);
     }

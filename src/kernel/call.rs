@@ -18,6 +18,7 @@ pub(crate) type Fd = i32;
 pub(crate) const READ_AHEAD_BYTES: u64 = 64 * 1024;
 
 /// The guest's only way to the outside. Calls take effect in the order sent.
+#[cfg(feature = "interpreter")]
 pub(crate) trait Channel: Send + Sync {
     /// Sends a call and waits for its reply.
     fn call(&self, call: Call) -> Reply;

@@ -2,15 +2,16 @@
 
 use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::thread;
+use std::time::Instant;
 
 use draftrun_policy::{Limit, LimitExceeded};
 
 use super::{Engine, Outcome, Runner, Session};
-use crate::guest::{Interpreter, Options, STACK_BYTES, Stopper};
+use crate::guest::{Interpreter, Options, Reaper, STACK_BYTES};
 use crate::kernel::call::{Call, Channel, Fault, Job, Reply, Stop};
 use crate::{CancelHandle, Error};
 
@@ -23,8 +24,9 @@ impl Engine {
     /// This is for tests and trusted scripts. Files, policy and budgets are
     /// enforced as in the worker, and a run always returns by its deadline. But
     /// the `memory` limit is not enforced, a crash of the interpreter can take
-    /// the host with it, and a script that is stuck in native code or on a lock
-    /// keeps its thread after the deadline. `sqlite3` is not available.
+    /// the host with it, and `sqlite3` is not available. A long operation in
+    /// native code, such as a backtracking regex, keeps its thread after the
+    /// deadline, and until then can hold up other in-process runs.
     ///
     /// RustPython cannot free all of an interpreter, so each run leaks some
     /// memory. A long-lived host should use the worker.
@@ -135,15 +137,18 @@ impl Channel for Direct {
 /// A thread with a booted interpreter. It ends when this is dropped.
 struct GuestThread {
     jobs: Sender<(Job, Arc<Direct>)>,
-    stopper: Stopper,
-    thread: JoinHandle<()>,
+    reaper: Reaper,
+    /// Set once the thread has left the script for good.
+    has_left: Arc<AtomicBool>,
 }
 
 impl GuestThread {
     fn start(reuse: bool) -> Result<Self, Error> {
         let (jobs, queue) = mpsc::channel();
         let (booted, boot) = mpsc::channel();
-        let thread = thread::Builder::new()
+        let has_left = Arc::new(AtomicBool::new(false));
+        let leaving = Arc::clone(&has_left);
+        thread::Builder::new()
             .name("draftrun-guest".to_owned())
             .stack_size(STACK_BYTES)
             .spawn(move || match Interpreter::boot(Options::default()) {
@@ -152,31 +157,22 @@ impl GuestThread {
                         interpreter.preload();
                         interpreter.keep_for_reuse();
                     }
-                    let _ = booted.send(Ok(interpreter.stopper()));
+                    let _ = booted.send(Ok(interpreter.reaper()));
                     serve(&interpreter, &queue);
+                    leaving.store(true, Ordering::SeqCst);
                     interpreter.discard();
                 }
                 Err(problem) => drop(booted.send(Err(problem))),
             })
             .map_err(|error| Error::Engine(format!("cannot start a thread for the interpreter: {error}")))?;
-        let stopper = boot.recv().unwrap_or_else(|_| Err("the interpreter crashed while starting".to_owned()));
-        Ok(Self { jobs, stopper: stopper.map_err(Error::Engine)?, thread })
+        let reaper = boot.recv().unwrap_or_else(|_| Err("the interpreter crashed while starting".to_owned()));
+        Ok(Self { jobs, reaper: reaper.map_err(Error::Engine)?, has_left })
     }
 
     /// Interrupts the script until its thread ends, without making the caller wait for that.
     fn stop(self) {
-        /// A thread that has not ended after pauses that grow to this is blocked, not running.
-        const LONGEST_PAUSE: Duration = Duration::from_secs(60);
-        let Self { stopper, thread, .. } = self;
-        stopper.stop();
-        let _ = thread::Builder::new().name("draftrun-stop".to_owned()).spawn(move || {
-            let mut pause = Duration::from_micros(500);
-            while !thread.is_finished() && pause < LONGEST_PAUSE {
-                thread::sleep(pause);
-                stopper.stop();
-                pause += pause / 8;
-            }
-        });
+        let Self { reaper, has_left, .. } = self;
+        reaper.stop(move || has_left.load(Ordering::SeqCst));
     }
 }
 

@@ -12,6 +12,8 @@ use serde_bytes::ByteBuf;
 use super::run::enforce;
 use crate::kernel::call::{At, Fd, Target};
 
+const PATH_OR_FD: &str = "string, bytes, os.PathLike or integer";
+
 /// Matches `args` to a signature such as `mkdir(path, mode?, *, dir_fd?)`.
 ///
 /// A parameter with `?` is optional, and those after `*` are keyword-only.
@@ -136,11 +138,15 @@ impl Arg<'_> {
     }
 
     pub fn path(&self) -> PyResult<PathArg> {
+        self.path_among("string, bytes or os.PathLike")
+    }
+
+    /// A path, where the function takes any of `types`.
+    fn path_among(&self, types: &str) -> PyResult<PathArg> {
         let Self { function, name, vm, .. } = self;
-        let object = fspath(self.object(), vm)?.map_err(|class| {
-            vm.new_type_error(format!("{function}: {name} should be string, bytes or os.PathLike, not {class}"))
-        })?;
-        PathArg::new(object, vm)
+        let object = fspath(self.object(), vm)?
+            .map_err(|class| vm.new_type_error(format!("{function}: {name} should be {types}, not {class}")))?;
+        PathArg::checked(object, || format!("{function}: embedded null character in {name}"), vm)
     }
 
     pub fn path_or(&self, default: &str) -> PyResult<PathArg> {
@@ -149,9 +155,7 @@ impl Arg<'_> {
 
     /// A path with its `dir_fd`, and the object to name in errors.
     pub fn at(&self, dir_fd: &Self) -> PyResult<(At, PyObjectRef)> {
-        let PathArg { object, bytes } = self.path()?;
-        let dir = dir_fd.optional_int()?.filter(|fd| *fd != libc::AT_FDCWD);
-        Ok((At { dir, path: bytes }, object))
+        self.path()?.beneath(dir_fd)
     }
 
     pub fn is_int(&self) -> bool {
@@ -163,7 +167,7 @@ impl Arg<'_> {
         if self.is_int() {
             return Ok((Target::Fd(self.int()?), self.object()));
         }
-        let PathArg { object, bytes } = self.path()?;
+        let PathArg { object, bytes } = self.path_among(PATH_OR_FD)?;
         Ok((Target::Follow(At { dir: None, path: bytes }), object))
     }
 
@@ -171,7 +175,7 @@ impl Arg<'_> {
     pub fn target_at(&self, dir_fd: &Self, follow_symlinks: &Self) -> PyResult<(Target, PyObjectRef)> {
         let follow = follow_symlinks.flag_or(true)?;
         if !self.is_int() {
-            let (at, object) = self.at(dir_fd)?;
+            let (at, object) = self.path_among(PATH_OR_FD)?.beneath(dir_fd)?;
             return Ok((if follow { Target::Follow(at) } else { Target::NoFollow(at) }, object));
         }
         let conflict = match (dir_fd.given(), follow) {
@@ -192,13 +196,22 @@ pub(super) struct PathArg {
 
 impl PathArg {
     pub fn new(object: PyObjectRef, vm: &VirtualMachine) -> PyResult<Self> {
+        Self::checked(object, || "embedded null byte".to_owned(), vm)
+    }
+
+    fn beneath(self, dir_fd: &Arg<'_>) -> PyResult<(At, PyObjectRef)> {
+        let dir = dir_fd.optional_int()?.filter(|fd| *fd != libc::AT_FDCWD);
+        Ok((At { dir, path: self.bytes }, self.object))
+    }
+
+    fn checked(object: PyObjectRef, if_null: impl Fn() -> String, vm: &VirtualMachine) -> PyResult<Self> {
         let bytes = match object.downcast_ref::<PyStr>() {
             Some(text) => vm.fsencode(text)?.into_owned().into_vec(),
             None => object.try_bytes_like(vm, <[u8]>::to_vec)?,
         };
         enforce(Limit::PathBytes, bytes.len(), vm)?;
         if bytes.contains(&0) {
-            return Err(vm.new_value_error("embedded null byte"));
+            return Err(vm.new_value_error(if_null()));
         }
         Ok(Self { object, bytes: ByteBuf::from(bytes) })
     }

@@ -39,6 +39,11 @@ pub(super) fn build(options: Options, signals: UserSignalReceiver) -> Result<Int
             switch it off, or use an installed draftrun as the worker"
             .to_owned());
     }
+    if std::env::args_os().any(|argument| argument.to_str().is_none()) {
+        return Err(
+            "RustPython cannot start in a process with an argument that is not UTF-8; use the worker".to_owned()
+        );
+    }
     let (_, adapted) = DEFINITIONS[usize::from(options.in_worker)].get_or_init(|| definitions(&builder.ctx, options));
     let python = builder
         .add_frozen_modules(rustpython_pylib::FROZEN_STDLIB)

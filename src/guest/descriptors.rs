@@ -18,13 +18,18 @@ const LARGEST_SURE_POSITION: u64 = 1 << 40;
 
 pub(super) struct Descriptors {
     known: HashMap<Fd, Known>,
+    flags: HashMap<(Fd, Flag), bool>,
     /// Counts the calls that could have changed a file.
     changes: u64,
-    /// The thread in the middle of a `print`, whose pieces are joined.
-    gathering: Option<ThreadId>,
-    gathered: (Fd, Vec<u8>),
-    /// Some output waits in `gathered` or in the channel.
-    output_is_held: bool,
+    /// The unfinished line of each thread that is in the middle of a `print`.
+    gathered: HashMap<ThreadId, (Fd, Vec<u8>)>,
+}
+
+/// What a script can set on a descriptor, though it changes nothing here.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Flag {
+    Blocking,
+    Inheritable,
 }
 
 enum Known {
@@ -48,7 +53,7 @@ struct File {
 impl Default for Descriptors {
     fn default() -> Self {
         let known = HashMap::from([(1, Known::Output), (2, Known::Output)]);
-        Self { known, changes: 0, gathering: None, gathered: (1, Vec::new()), output_is_held: false }
+        Self { known, flags: HashMap::new(), changes: 0, gathered: HashMap::new() }
     }
 }
 
@@ -59,7 +64,10 @@ impl Descriptors {
         {
             return self.write_output(*fd, data, channel).map(|()| Answer::Done);
         }
-        self.post_gathered(channel)?;
+        self.deliver_gathered(channel)?;
+        if let Call::Close { fd } = call {
+            self.flags.retain(|(flagged, _), _| *flagged != fd);
+        }
         if let Some(position) = self.tell(&call) {
             return Ok(Answer::Number(position));
         }
@@ -69,47 +77,49 @@ impl Descriptors {
         }
     }
 
+    pub fn flag(&mut self, fd: Fd, flag: Flag, value: Option<bool>) -> bool {
+        self.flags.extend(value.map(|value| ((fd, flag), value)));
+        self.flags.get(&(fd, flag)).copied().unwrap_or(flag == Flag::Blocking || fd <= 2)
+    }
+
     pub fn forget_contents(&mut self) {
         self.changes += 1;
     }
 
     pub fn gather_output(&mut self) {
-        self.gathering = Some(thread::current().id());
+        self.gathered.entry(thread::current().id()).or_default();
     }
 
     pub fn end_gathering(&mut self, channel: &dyn Channel) -> Result<(), Fault> {
-        self.gathering = None;
-        if self.output_is_held { self.flush(channel) } else { Ok(()) }
+        let line = self.gathered.remove(&thread::current().id());
+        line.map_or(Ok(()), |(fd, data)| deliver(fd, &data, channel))
     }
 
     pub fn flush(&mut self, channel: &dyn Channel) -> Result<(), Fault> {
-        self.output_is_held = false;
-        self.post_gathered(channel)?;
+        self.deliver_gathered(channel)?;
         channel.flush()
     }
 
-    /// Output is delivered at once, since a kill or a crash would lose what is held back.
     fn write_output(&mut self, fd: Fd, data: &[u8], channel: &dyn Channel) -> Result<(), Fault> {
-        for chunk in data.chunks(OUTPUT_CHUNK) {
-            if self.gathered.0 != fd || self.gathered.1.len() + chunk.len() > OUTPUT_CHUNK {
-                self.post_gathered(channel)?;
+        if !self.own_line().is_some_and(|(to, line)| *to == fd && line.len() + data.len() <= OUTPUT_CHUNK) {
+            self.deliver_gathered(channel)?;
+        }
+        match self.own_line().filter(|_| data.len() <= OUTPUT_CHUNK) {
+            Some((to, line)) => {
+                *to = fd;
+                line.extend_from_slice(data);
+                if data.ends_with(b"\n") { self.deliver_gathered(channel) } else { Ok(()) }
             }
-            self.gathered.0 = fd;
-            self.gathered.1.extend_from_slice(chunk);
+            None => deliver(fd, data, channel),
         }
-        if self.gathering == Some(thread::current().id()) && !data.ends_with(b"\n") {
-            self.output_is_held = true;
-            return Ok(());
-        }
-        self.flush(channel)
     }
 
-    fn post_gathered(&mut self, channel: &dyn Channel) -> Result<(), Fault> {
-        let (fd, data) = &mut self.gathered;
-        if data.is_empty() {
-            return Ok(());
-        }
-        channel.post(Call::Write { fd: *fd, data: ByteBuf::from(std::mem::take(data)), offset: None })
+    fn own_line(&mut self) -> Option<&mut (Fd, Vec<u8>)> {
+        if self.gathered.is_empty() { None } else { self.gathered.get_mut(&thread::current().id()) }
+    }
+
+    fn deliver_gathered(&mut self, channel: &dyn Channel) -> Result<(), Fault> {
+        self.own_line().map_or(Ok(()), |(fd, line)| deliver(*fd, &std::mem::take(line), channel))
     }
 
     fn file(&mut self, fd: Fd) -> Option<&mut File> {
@@ -182,6 +192,14 @@ impl Descriptors {
             self.known.extend([(old, Known::Other), (new, Known::Other)]);
         }
     }
+}
+
+/// Output goes out at once, since a kill or a crash would lose what is held back.
+fn deliver(fd: Fd, data: &[u8], channel: &dyn Channel) -> Result<(), Fault> {
+    for chunk in data.chunks(OUTPUT_CHUNK) {
+        channel.post(Call::Write { fd, data: ByteBuf::from(chunk), offset: None })?;
+    }
+    if data.is_empty() { Ok(()) } else { channel.flush() }
 }
 
 fn may_change_contents(call: &Call) -> bool {

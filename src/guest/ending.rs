@@ -24,7 +24,7 @@ pub(super) fn from_exception(error: &Py<PyBaseException>, vm: &VirtualMachine) -
     call_custom_hook(error, vm);
     let traceback = report("format_traceback", error, vm).unwrap_or_else(|| errors::describe(error, vm));
     let _ = enforce(Limit::ExceptionBytes, traceback.len(), vm);
-    let hint = errors::chain(error).find_map(|link| errors::hint(&link, vm).or_else(|| implied_hint(&link, vm)));
+    let hint = errors::chain(error, vm).find_map(|link| errors::hint(&link, vm).or_else(|| implied_hint(&link, vm)));
     Ending::Raised { class, message: message.to_string_lossy().into_owned(), traceback, hint }
 }
 
@@ -61,7 +61,7 @@ fn implied_hint(error: &Py<PyBaseException>, vm: &VirtualMachine) -> Option<Stri
             "Calls may nest {depth} deep, whatever sys.setrecursionlimit is given. {}",
             Limit::Recursion.hint()
         ))
-    } else if error.fast_isinstance(vm.ctx.exceptions.module_not_found_error) {
+    } else if error.fast_isinstance(vm.ctx.exceptions.import_error) {
         report("missing_module_hint", error, vm)
     } else {
         None

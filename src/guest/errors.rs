@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use rustpython_vm::builtins::{PyBaseException, PyBaseExceptionRef, PyStr, PyType};
+use rustpython_vm::builtins::{PyBaseException, PyBaseExceptionRef, PyStr, PyTuple, PyType};
 use rustpython_vm::host_env::errno::strerror_string;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, VirtualMachine};
 
@@ -20,11 +20,20 @@ pub(super) fn with_hint(exception: PyBaseExceptionRef, hint: &str, vm: &VirtualM
     exception
 }
 
-/// The exception and those that led to it, newest first.
-pub(super) fn chain(exception: &Py<PyBaseException>) -> impl Iterator<Item = PyBaseExceptionRef> {
-    let mut seen = HashSet::new();
-    std::iter::successors(Some(exception.to_owned()), |link| link.__cause__().or_else(|| link.__context__()))
-        .take_while(move |link| seen.insert(link.get_id()))
+/// The exception and those that led to it or are grouped in it, newest first.
+pub(super) fn chain(exception: &Py<PyBaseException>, vm: &VirtualMachine) -> impl Iterator<Item = PyBaseExceptionRef> {
+    let (mut seen, mut pending) = (HashSet::new(), vec![exception.to_owned()]);
+    std::iter::from_fn(move || {
+        let link = std::iter::from_fn(|| pending.pop()).find(|link| seen.insert(link.get_id()))?;
+        pending.extend(link.__cause__().or_else(|| link.__context__()));
+        if link.fast_isinstance(vm.ctx.exceptions.base_exception_group)
+            && let Ok(members) = link.as_object().get_attr("exceptions", vm)
+            && let Some(members) = members.downcast_ref::<PyTuple>()
+        {
+            pending.extend(members.as_slice().iter().rev().filter_map(|member| member.clone().downcast().ok()));
+        }
+        Some(link)
+    })
 }
 
 pub(super) fn hint(exception: &Py<PyBaseException>, vm: &VirtualMachine) -> Option<String> {

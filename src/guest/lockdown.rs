@@ -18,6 +18,7 @@ const ITERABLE_COROUTINE: u32 = 0x100;
 /// Takes any arguments and does nothing.
 pub(super) static IGNORE: PyMethodDef = function!(ignore);
 
+static UNRAISABLE_HOOK: Override = Override::new(function!(unraisablehook));
 static LOADS: Override = Override::new(function!(loads));
 static LOAD: Override = Override::new(function!(load));
 static REPLACE: Override = Override::new(function!("replace", replace_code, METHOD));
@@ -29,6 +30,9 @@ pub(super) fn install(vm: &VirtualMachine) -> PyResult<()> {
     const BUILTINS: &[PyMethodDef] = functions![input];
     add_functions(&vm.sys_module, SYS, vm)?;
     add_functions(&vm.builtins, BUILTINS, vm)?;
+    UNRAISABLE_HOOK.install(&vm.sys_module, vm)?;
+    vm.sys_module.set_attr("__unraisablehook__", vm.sys_module.get_attr("unraisablehook", vm)?, vm)?;
+    vm.sys_module.set_attr("orig_argv", vm.ctx.new_list(Vec::new()), vm)?;
     // It reads the host's stdin.
     vm.sys_module.dict().del_item("_baserepl", vm)?;
     let code = vm.ctx.types.code_type;
@@ -62,6 +66,13 @@ pub(super) fn adapt_marshal(module: &Py<PyModule>, vm: &VirtualMachine) -> PyRes
 }
 
 fn ignore(_: FuncArgs) {}
+
+/// RustPython's own writes to the host's stderr when the script has closed or removed its own.
+fn unraisablehook(args: FuncArgs, vm: &VirtualMachine) -> PyResult {
+    let is_open =
+        vm.sys_module.get_attr("stderr", vm).and_then(|stderr| vm.call_method(&stderr, "write", ("",))).is_ok();
+    if is_open { UNRAISABLE_HOOK.call_original(args, vm) } else { Ok(vm.ctx.none()) }
+}
 
 fn without_code(signature: &'static str, args: FuncArgs, vm: &VirtualMachine) -> PyResult<FuncArgs> {
     let [source, _] = bind(signature, args, vm)?;

@@ -21,6 +21,7 @@ mod run;
 mod script;
 mod source;
 mod stack;
+mod stop;
 mod support;
 mod threads;
 mod time;
@@ -31,17 +32,18 @@ use std::cell::{Cell, RefCell};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
-use rustpython_vm::vm::thread::set_current_frame;
+use rustpython_vm::vm::thread::{cleanup_current_thread_frames, set_current_frame};
 
 use crate::kernel::call::{Channel, Ending, Job};
 use reset::Snapshot;
 use run::{Halted, Run};
+use stop::Stopper;
 
 #[allow(unused_imports)]
 use errors::with_hint;
-pub(crate) use run::Stopper;
 #[allow(unused_imports)]
 use run::{call, call_raw};
+pub(crate) use stop::Reaper;
 
 /// The stack of the thread that boots and runs an [`Interpreter`].
 pub(crate) const STACK_BYTES: usize = 64 << 20;
@@ -104,8 +106,8 @@ impl Interpreter {
     }
 
     /// Ends the current run from another thread.
-    pub fn stopper(&self) -> Stopper {
-        self.stopper.clone()
+    pub fn reaper(&self) -> Reaper {
+        Reaper { stopper: self.stopper.clone(), state: self.python.global_state.clone() }
     }
 
     /// Runs a script to its end. `None` means that it was stopped.
@@ -148,8 +150,15 @@ impl Interpreter {
 
     /// Frees as much as can be freed, without running any of the script's code.
     pub fn discard(self) {
+        let reaper = self.reaper();
         let Self { python, snapshot, .. } = self;
-        drop(snapshot);
-        reset::dismantle(python);
+        python.enter(cleanup_current_thread_frames);
+        if reaper.reap_threads() {
+            drop((snapshot, reaper));
+            reset::dismantle(python);
+        } else {
+            // A parked thread may hold the lock of any object.
+            std::mem::forget((python, snapshot));
+        }
     }
 }

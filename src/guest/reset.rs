@@ -1,7 +1,7 @@
 //! Undoes what a run did to an interpreter: for another run, or to free its memory.
 
 use rustpython_vm::builtins::{PyDict, PyDictRef, PyList, PyListRef, PyStr};
-use rustpython_vm::vm::thread::{cleanup_current_thread_frames, set_other_threads_shutting_down};
+use rustpython_vm::vm::thread::cleanup_current_thread_frames;
 use rustpython_vm::{AsObject, Interpreter, PyObjectRef, VirtualMachine};
 
 use super::{ending, io, native};
@@ -97,21 +97,10 @@ fn restore_dict(dict: &PyDictRef, items: &[(PyObjectRef, PyObjectRef)], vm: &Vir
 pub(super) fn dismantle(python: Interpreter) {
     let state = python.global_state.clone();
     let namespaces = python.enter(|vm| {
-        let has_threads = vm.state.thread_count.load() > 0;
-        if has_threads {
-            // Parks them for good, wherever they are, so that none spins on.
-            vm.state.stop_the_world.stop_the_world(&vm.state);
-            set_other_threads_shutting_down(&vm.state);
-            vm.state.stop_the_world.start_the_world(&vm.state);
-        }
-        let namespaces = (!has_threads).then(|| namespaces(vm));
+        let namespaces = namespaces(vm);
         cleanup_current_thread_frames(vm);
         namespaces
     });
-    let Some(namespaces) = namespaces else {
-        // A parked thread may hold the lock of any object.
-        return std::mem::forget(python);
-    };
     state.atexit_funcs.lock().clear();
     namespaces.iter().for_each(|namespace| namespace.clear());
     drop((namespaces, python));

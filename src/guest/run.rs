@@ -8,18 +8,20 @@ use std::thread::{self, ThreadId};
 
 use draftrun_policy::{Limit, Limits};
 use rustpython_vm::builtins::PyBaseExceptionRef;
-use rustpython_vm::signal::{UserSignalReceiver, UserSignalSender, user_signal_channel};
 use rustpython_vm::vm::thread::{current_vm_is_set, with_current_vm};
 use rustpython_vm::{PyObject, PyResult, VirtualMachine};
 use serde_bytes::ByteBuf;
 
-use super::descriptors::Descriptors;
+use super::descriptors::{Descriptors, Flag};
 use super::entropy::Entropy;
 use super::errors;
 use super::io::OpenFiles;
+use super::stop::Stopper;
 use super::threads::Threads;
-use super::time::Clock;
-use crate::kernel::call::{Answer, Call, Channel, DirEntry, Fault, Job, Metadata, Opened, OsFault, Reply, SearchMatch};
+use super::time::{Clock, Drift};
+use crate::kernel::call::{
+    Answer, Call, Channel, DirEntry, Fault, Fd, Job, Metadata, Opened, OsFault, Reply, SearchMatch,
+};
 use crate::value::Packed;
 
 thread_local! {
@@ -33,33 +35,6 @@ pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// What a thread unwinds with when its run is over. Python cannot catch an unwind.
 pub(super) struct Halted;
-
-/// Stops an interpreter for good.
-#[derive(Clone)]
-pub(crate) struct Stopper {
-    stopped: Arc<AtomicBool>,
-    signals: UserSignalSender,
-}
-
-impl Stopper {
-    pub(super) fn new() -> (Self, UserSignalReceiver) {
-        let (signals, receiver) = user_signal_channel();
-        (Self { stopped: Arc::default(), signals }, receiver)
-    }
-
-    /// Interrupts the main thread at its next instruction, and the others at their next call.
-    ///
-    /// RustPython's "signal pending" flag is process-wide and another
-    /// interpreter may clear it first, so repeat this until the run has ended.
-    pub fn stop(&self) {
-        self.stopped.store(true, Ordering::SeqCst);
-        let _ = self.signals.send(Box::new(|vm| Err(halt(vm))));
-    }
-
-    pub(super) fn is_stopped(&self) -> bool {
-        self.stopped.load(Ordering::SeqCst)
-    }
-}
 
 /// Everything that lasts for one script.
 pub(super) struct Run {
@@ -139,12 +114,13 @@ impl Run {
     }
 
     pub fn enter(self: &Arc<Self>) -> Entered {
-        self.adopt_thread();
+        self.adopt_thread(Drift::default());
         Entered(())
     }
 
     /// Makes this the calling thread's run until the thread ends.
-    pub fn adopt_thread(self: &Arc<Self>) {
+    pub fn adopt_thread(self: &Arc<Self>, drift: Drift) {
+        drift.adopt();
         CURRENT.set(Some(Arc::clone(self)));
     }
 
@@ -211,6 +187,11 @@ impl Run {
 
     pub fn end_gathering(&self) -> Result<(), Fault> {
         self.with_descriptors(Descriptors::end_gathering)
+    }
+
+    /// Reads a flag of a descriptor, after setting it to `value` if one is given. Blocks like `flush`.
+    pub fn descriptor_flag(&self, fd: Fd, flag: Flag, value: Option<bool>) -> bool {
+        lock(&self.descriptors).flag(fd, flag, value)
     }
 
     fn with_descriptors<T>(

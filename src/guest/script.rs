@@ -43,6 +43,8 @@ fn prepare(run: &Run, main: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> 
 
     let globals = main.dict();
     globals.set_item("__builtins__", vm.builtins.clone().into(), vm)?;
+    // `inspect` only looks for the source of a module that has a loader.
+    globals.set_item("__loader__", vm.import("_frozen_importlib", 0)?.get_attr("BuiltinImporter", vm)?, vm)?;
     globals.set_item("__file__", vm.new_pyobj(job.name.as_str()), vm)?;
     for name in &job.functions {
         // Built in, like the tools, so that the workspace's modules can call them too.

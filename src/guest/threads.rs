@@ -4,6 +4,7 @@ use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use rustpython_vm::builtins::PyModule;
 use rustpython_vm::class::PyClassImpl;
@@ -15,8 +16,10 @@ use rustpython_vm::{Py, PyObjectRef, PyPayload, PyResult, VirtualMachine, pyclas
 use super::args::bind;
 use super::class_flags::DebugFlag as _;
 use super::errors::with_hint;
-use super::native::{Override, add_functions, function, functions};
+use super::native::{Override, add_functions, function, functions, native_class};
 use super::run::{Halted, Run, halt, lock};
+use super::stop::NAP;
+use super::time::Drift;
 
 /// How many threads a script may have at once, besides its main one.
 const MOST_THREADS: usize = 128;
@@ -25,6 +28,7 @@ const THREAD_STACK_BYTES: usize = 16 << 20;
 
 static START_NEW: Override = Override::new(function!(start_new_thread));
 static START_JOINABLE: Override = Override::new(function!(start_joinable_thread));
+static ACQUIRE: Override = Override::new(function!("acquire", acquire, METHOD));
 
 /// The threads of one run.
 #[derive(Default)]
@@ -45,12 +49,38 @@ impl Threads {
 }
 
 pub(super) fn adapt(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
-    const FUNCTIONS: &[PyMethodDef] = functions![stack_size, start_new_thread as "start_new"];
+    const FUNCTIONS: &[PyMethodDef] = functions![get_native_id, stack_size, start_new_thread as "start_new"];
     let _ = ThreadBody::make_static_type();
     vm.state.stacksize.store(THREAD_STACK_BYTES);
     START_NEW.install(module, vm)?;
     START_JOINABLE.install(module, vm)?;
+    ACQUIRE.install_on(native_class(module, "LockType", vm)?, vm);
     add_functions(module, FUNCTIONS, vm)
+}
+
+/// Conditions, events and queues all wait here. It wakes now and then, so that a thread ends with its run.
+fn acquire(mutex: PyObjectRef, args: FuncArgs, vm: &VirtualMachine) -> PyResult<bool> {
+    let [blocking, timeout] = bind("acquire(blocking?, timeout?)", args, vm)?;
+    let blocking = blocking.flag_or(true)?;
+    let seconds = if timeout.is_absent() { -1.0 } else { timeout.object().try_float(vm)?.to_f64() };
+    let attempt = |seconds: f64| ACQUIRE.call_original((mutex.clone(), blocking, seconds), vm)?.try_to_bool(vm);
+    let mut left = if seconds == -1.0 { f64::INFINITY } else { seconds };
+    while blocking && left > NAP.as_secs_f64() {
+        let started = Instant::now();
+        if attempt(NAP.as_secs_f64())? {
+            return Ok(true);
+        }
+        if Run::current().is_over() {
+            return Err(halt(vm));
+        }
+        left = (left - started.elapsed().as_secs_f64()).max(0.0);
+    }
+    attempt(if blocking { left } else { seconds })
+}
+
+/// The number that RustPython has for a thread, since the host's own is not the script's business.
+fn get_native_id() -> u64 {
+    rustpython_vm::stdlib::_thread::get_ident()
 }
 
 /// Every thread gets the same stack, whatever the script asks for.
@@ -75,7 +105,7 @@ fn start(starter: &Override, mut args: FuncArgs, vm: &VirtualMachine) -> PyResul
     let function = args.take_positional_keyword("function").filter(|function| function.is_callable());
     let function = function.ok_or_else(|| vm.new_type_error("first arg must be callable"))?;
     let earlier = run.threads.running.fetch_add(1, Ordering::SeqCst);
-    let body = ThreadBody { function, place: Mutex::new(Some(Place(run))) };
+    let body = ThreadBody { function, drift: Drift::current(), place: Mutex::new(Some(Place(run))) };
     if earlier >= MOST_THREADS {
         let hint =
             format!("At most {MOST_THREADS} threads can run at once. Use a ThreadPoolExecutor with fewer workers.");
@@ -99,6 +129,7 @@ impl Drop for Place {
 #[derive(PyPayload)]
 struct ThreadBody {
     function: PyObjectRef,
+    drift: Drift,
     place: Mutex<Option<Place>>,
 }
 
@@ -116,7 +147,7 @@ impl Callable for ThreadBody {
 
     fn call(zelf: &Py<Self>, args: FuncArgs, vm: &VirtualMachine) -> PyResult {
         let place = lock(&zelf.place).take().ok_or_else(|| vm.new_runtime_error("the thread has already started"))?;
-        place.0.adopt_thread();
+        place.0.adopt_thread(zelf.drift);
         panic::catch_unwind(AssertUnwindSafe(|| zelf.function.call(args, vm))).unwrap_or_else(|payload| {
             let _ = set_current_frame(std::ptr::null());
             if !payload.is::<Halted>() {

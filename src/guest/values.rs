@@ -100,13 +100,14 @@ impl Converter<'_> {
         self.enclosing.push(object.get_id());
         let value = if let Some(dict) = object.downcast_ref::<PyDict>() {
             // A subclass such as `OrderedDict` may keep an order of its own.
-            let items = if object.class().is(vm.ctx.types.dict_type) { dict.items_vec() } else { items(object, vm)? };
+            let reordered = if object.class().is(vm.ctx.types.dict_type) { None } else { items(object, vm).ok() };
+            let items = reordered.unwrap_or_else(|| dict.items_vec());
             let pairs = items.iter().map(|(key, item)| Ok((self.convert(key)?, self.convert(item)?)));
             Value::Dict(pairs.collect::<PyResult<_>>()?)
         } else {
             let items = match object.downcast_ref::<PyList>() {
                 Some(list) => list.borrow_vec().to_vec(),
-                None => vm.extract_elements_with(object, Ok)?,
+                None => object.try_to_ref::<PyTuple>(vm)?.as_slice().to_vec(),
             };
             Value::List(items.iter().map(|item| self.convert(item)).collect::<PyResult<_>>()?)
         };

@@ -25,6 +25,11 @@ fn file_semantics_match_cpython() {
     check("posix", Start::Empty, &Engine::in_process());
 }
 
+#[test]
+fn tours_of_the_file_modules_match_cpython() {
+    check("files", Start::Empty, &Engine::in_process());
+}
+
 /// What the workspace holds before a case runs.
 #[derive(Clone, Copy)]
 pub enum Start {

@@ -3,6 +3,9 @@
 mod cli;
 mod corpus;
 mod drafts;
+#[cfg(feature = "interpreter")]
+mod guest;
+#[cfg(feature = "cli")]
 mod library;
 mod review;
 mod worker;

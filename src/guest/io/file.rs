@@ -31,6 +31,8 @@ struct State {
     mode: Mode,
     keeps_fd: bool,
     seekable: Option<bool>,
+    /// The text layer may hold characters that the script has not read yet.
+    is_read_ahead: bool,
 }
 
 impl FileIO {
@@ -48,7 +50,7 @@ impl FileIO {
 
     pub fn standard(fd: Fd, name: &str, vm: &VirtualMachine) -> PyResult {
         let mode = if fd == 0 { Mode::READ } else { Mode::WRITE };
-        let state = State { fd: Some(fd), run: None, mode, keeps_fd: true, seekable: Some(false) };
+        let state = State { fd: Some(fd), mode, keeps_fd: true, seekable: Some(false), ..State::default() };
         let file = Self(Mutex::new(state)).into_pyobject(vm);
         file.set_attr("name", vm.ctx.new_str(name), vm)?;
         Ok(file)
@@ -96,12 +98,18 @@ impl FileIO {
             return Err(os_error(libc::EISDIR, &[&name], vm));
         }
         let seekable = (metadata.kind == Kind::File).then_some(true);
-        *lock(&zelf.0) = State { fd: Some(fd), run: Some(Run::current().id), mode, keeps_fd: !closefd, seekable };
+        let run = Some(Run::current().id);
+        *lock(&zelf.0) = State { fd: Some(fd), run, mode, keeps_fd: !closefd, seekable, is_read_ahead: false };
         zelf.as_object().set_attr("name", name, vm)?;
         if mode.appends() && metadata.kind == Kind::File {
             ask::<u64>(Call::Seek { fd, offset: 0, whence: libc::SEEK_END as u32 }, &[], vm)?;
         }
         Ok(metadata.size)
+    }
+
+    /// Returns the earlier note.
+    pub fn note_read_ahead(&self, is_ahead: bool) -> bool {
+        std::mem::replace(&mut lock(&self.0).is_read_ahead, is_ahead)
     }
 
     fn state(&self) -> State {

@@ -2,6 +2,7 @@
 
 mod file;
 mod mode;
+mod text;
 
 use std::sync::Mutex;
 
@@ -66,6 +67,7 @@ pub(super) fn adapt(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> 
         unsupported_operation: module.get_attr("UnsupportedOperation", vm)?,
     };
     LAYERS.get_or_init(|| layers);
+    text::adapt(module, vm)?;
     module.set_attr("FileIO", FileIO::make_class(native_class(module, "_RawIOBase", vm)?, vm).to_owned(), vm)?;
     add_functions(module, FUNCTIONS, vm)
 }

@@ -5,6 +5,7 @@ use rustpython_vm::builtins::{PyFloat, PyTuple};
 use rustpython_vm::function::{FuncArgs, PyMethodDef};
 use rustpython_vm::{PyObject, PyObjectRef, PyResult, VirtualMachine};
 
+use super::constants::OF_PATHS;
 use super::records::{BLOCK_BYTES, stat_result, statvfs_result};
 use crate::guest::args::{Arg, PathArg, bind};
 use crate::guest::errors::os_error;
@@ -145,17 +146,10 @@ fn statvfs(args: FuncArgs, vm: &VirtualMachine) -> PyResult {
     Ok(statvfs_result(run.limit(Limit::WriteBytes) / BLOCK_BYTES, run.limit(Limit::OsCalls), vm))
 }
 
-fn pathconf(args: FuncArgs, vm: &VirtualMachine) -> PyResult<i32> {
+fn pathconf(args: FuncArgs, vm: &VirtualMachine) -> PyResult<u32> {
     let [path, name] = bind("pathconf(path, name)", args, vm)?;
     require(&path, None, vm)?;
-    match &*name.str()?.to_string_lossy() {
-        "PC_NAME_MAX" => Ok(255),
-        "PC_PATH_MAX" | "PC_PIPE_BUF" => Ok(4096),
-        "PC_LINK_MAX" => Ok(65_000),
-        "PC_FILESIZEBITS" => Ok(64),
-        "PC_NO_TRUNC" | "PC_CHOWN_RESTRICTED" => Ok(1),
-        _ => Err(vm.new_value_error("unrecognized configuration name")),
-    }
+    OF_PATHS.get(&name, vm)
 }
 
 // A diff holds no extended attributes, so files have none and take none.

@@ -2,32 +2,56 @@
 
 use draftrun_policy::Limit;
 use rustpython_vm::function::{ArgBytesLike, ArgMemoryBuffer, FuncArgs, PyMethodDef};
-use rustpython_vm::{PyResult, TryFromObject, VirtualMachine};
+use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult, TryFromObject, VirtualMachine};
 use serde_bytes::ByteBuf;
 
 use crate::guest::args::{Arg, bind};
+use crate::guest::descriptors::Flag;
 use crate::guest::errors::os_error;
 use crate::guest::native::functions;
 use crate::guest::run::{Run, ask, enforce};
-use crate::kernel::call::{Call, Fd, Metadata, Opened, Target};
+use crate::kernel::call::{At, Call, Fd, Metadata, Opened, Target};
 
 pub(super) const FUNCTIONS: &[PyMethodDef] = functions![
     close, closerange, copy_file_range, device_encoding, dup, dup2, fsync, fsync as "fdatasync", get_blocking,
-    get_inheritable, get_terminal_size, isatty, lockf, lseek, open, posix_fadvise, posix_fallocate, pread, preadv,
-    pwrite, pwritev, read, readinto, readv, sendfile, set_blocking, set_inheritable, sync, ttyname, write, writev,
+    get_inheritable, get_terminal_size, isatty, lockf, lseek, memfd_create, open, posix_fadvise, posix_fallocate, pread,
+    preadv, pwrite, pwritev, read, readinto, readv, sendfile, set_blocking, set_inheritable, sync, ttyname, write, writev,
 ];
 
 /// The most that one `sendfile` or `copy_file_range` moves. Both may stop short.
 const COPY_BYTES: u64 = 1 << 20;
 
 /// The highest descriptor that `closerange` tries.
-const HIGHEST_FD: Fd = 1023;
+const HIGHEST_FD: Fd = 4095;
 
 fn open(args: FuncArgs, vm: &VirtualMachine) -> PyResult<Fd> {
     let [path, flags, mode, dir_fd] = bind("open(path, flags, mode?, *, dir_fd?)", args, vm)?;
     let (at, name) = path.at(&dir_fd)?;
-    let call = Call::Open { at, flags: flags.mode_or(0)?, mode: mode.mode_or(0o777)?, read_ahead: false };
-    ask(call, &[&name], vm).map(|opened: Opened| opened.fd)
+    let (flags, mode, nameless) = (flags.mode_or(0)?, mode.mode_or(0o777)?, libc::O_TMPFILE as u32);
+    if flags & nameless == nameless {
+        return open_nameless(&at, flags & !nameless, mode, &name, vm);
+    }
+    ask(Call::Open { at, flags, mode, read_ahead: false }, &[&name], vm).map(|opened: Opened| opened.fd)
+}
+
+fn memfd_create(args: FuncArgs, vm: &VirtualMachine) -> PyResult<Fd> {
+    let [name, _] = bind("memfd_create(name, flags?)", args, vm)?;
+    open_nameless(&At::cwd("/tmp"), libc::O_RDWR as u32, 0o700, &name.path()?.object, vm)
+}
+
+/// Makes a file in `folder` and removes its name at once.
+fn open_nameless(folder: &At, flags: u32, mode: u32, name: &PyObject, vm: &VirtualMachine) -> PyResult<Fd> {
+    let flags = flags | (libc::O_CREAT | libc::O_EXCL) as u32;
+    let mut attempt = 0_u64;
+    loop {
+        let path = [folder.path.as_slice(), format!("/.nameless-{attempt}").as_bytes()].concat();
+        let at = At { dir: folder.dir, path: ByteBuf::from(path) };
+        match ask(Call::Open { at: at.clone(), flags, mode, read_ahead: false }, &[name], vm) {
+            Ok(Opened { fd, .. }) => return ask(Call::Unlink { at }, &[name], vm).map(|()| fd),
+            Err(error) if error.fast_isinstance(vm.ctx.exceptions.file_exists_error) => attempt += 1,
+            Err(error) => return Err(error),
+        }
+    }
 }
 
 fn close(args: FuncArgs, vm: &VirtualMachine) -> PyResult<()> {
@@ -186,20 +210,26 @@ fn posix_fadvise(fd: Fd, _offset: i64, _len: i64, _advice: i32, vm: &VirtualMach
     inspect(fd, vm).map(drop)
 }
 
-fn get_inheritable(fd: Fd, vm: &VirtualMachine) -> PyResult<bool> {
-    inspect(fd, vm).map(|_| fd <= 2)
+fn flag(fd: Fd, flag: Flag, value: Option<PyObjectRef>, vm: &VirtualMachine) -> PyResult<bool> {
+    let value = value.map(|value| value.try_to_bool(vm)).transpose()?;
+    inspect(fd, vm)?;
+    Ok(vm.allow_threads(|| Run::current().descriptor_flag(fd, flag, value)))
 }
 
-fn set_inheritable(fd: Fd, _inheritable: rustpython_vm::PyObjectRef, vm: &VirtualMachine) -> PyResult<()> {
-    inspect(fd, vm).map(drop)
+fn get_inheritable(fd: Fd, vm: &VirtualMachine) -> PyResult<bool> {
+    flag(fd, Flag::Inheritable, None, vm)
+}
+
+fn set_inheritable(fd: Fd, inheritable: PyObjectRef, vm: &VirtualMachine) -> PyResult<()> {
+    flag(fd, Flag::Inheritable, Some(inheritable), vm).map(drop)
 }
 
 fn get_blocking(fd: Fd, vm: &VirtualMachine) -> PyResult<bool> {
-    inspect(fd, vm).map(|_| true)
+    flag(fd, Flag::Blocking, None, vm)
 }
 
-fn set_blocking(fd: Fd, _blocking: rustpython_vm::PyObjectRef, vm: &VirtualMachine) -> PyResult<()> {
-    inspect(fd, vm).map(drop)
+fn set_blocking(fd: Fd, blocking: PyObjectRef, vm: &VirtualMachine) -> PyResult<()> {
+    flag(fd, Flag::Blocking, Some(blocking), vm).map(drop)
 }
 
 // No descriptor is a terminal.

@@ -96,8 +96,7 @@ fn link(args: FuncArgs, vm: &VirtualMachine) -> PyResult<()> {
     let [src, dst, src_dir_fd, dst_dir_fd, follow_symlinks] =
         bind("link(src, dst, *, src_dir_fd?, dst_dir_fd?, follow_symlinks?)", args, vm)?;
     let ((from, from_name), (to, to_name)) = (src.at(&src_dir_fd)?, dst.at(&dst_dir_fd)?);
-    // Linux's own `link` does not follow, and CPython keeps that when it is not told.
-    let from = if follow_symlinks.flag_or(false)? { Target::Follow(from) } else { Target::NoFollow(from) };
+    let from = if follow_symlinks.flag_or(true)? { Target::Follow(from) } else { Target::NoFollow(from) };
     ask(Call::Link { from, to }, &[&from_name, &to_name], vm)
 }
 

@@ -5,17 +5,15 @@ use rustpython_vm::function::{FuncArgs, PyMethodDef};
 use rustpython_vm::host_env::errno::strerror_string;
 use rustpython_vm::{Py, PyObjectRef, PyResult, VirtualMachine};
 
+use super::constants::{CPUS, OF_SYSTEM, STRINGS};
 use super::records::{times_result, uname};
 use crate::guest::args::bind;
-use crate::guest::errors::{NO_PROCESSES, os_error, unavailable};
+use crate::guest::errors::{NO_PROCESSES, os_error, unavailable, with_hint};
 use crate::guest::native::{add_functions, function, functions};
 use crate::guest::run::Run;
 
 /// Fixed, so that names made from it are the same in every run.
 const PID: u32 = 2;
-
-/// What a script sizes its thread pools by.
-const CPUS: u32 = 4;
 
 const NO_PIPES: &str =
     "Scripts have no pipes, terminals or special descriptors. Use io.BytesIO, queue.Queue or a file in /tmp.";
@@ -31,19 +29,20 @@ macro_rules! unavailable {
 }
 
 const UNAVAILABLE: &[PyMethodDef] = unavailable! {
-    NO_PROCESSES: "system" "fork" "forkpty" "execv" "execve" "posix_spawn" "posix_spawnp" "kill" "killpg" "wait" "wait3"
-        "wait4" "waitid" "waitpid" "pidfd_open";
+    NO_PROCESSES: "system" "fork" "forkpty" "execv" "execve" "posix_spawn" "posix_spawnp" "killpg" "wait" "wait3"
+        "wait4" "waitid" "waitid_result" "waitpid" "pidfd_open";
     NO_PIPES: "pipe" "pipe2" "splice" "openpty" "posix_openpt" "grantpt" "unlockpt" "ptsname" "login_tty" "ctermid"
-        "tcgetpgrp" "tcsetpgrp" "memfd_create" "eventfd" "eventfd_read" "eventfd_write" "timerfd_create"
+        "tcgetpgrp" "tcsetpgrp" "eventfd" "eventfd_read" "eventfd_write" "timerfd_create"
         "timerfd_settime" "timerfd_settime_ns" "timerfd_gettime" "timerfd_gettime_ns";
     NO_CONTROL: "chroot" "nice" "getpriority" "setpriority" "setuid" "seteuid" "setreuid" "setresuid" "setgid" "setegid"
         "setregid" "setresgid" "setgroups" "initgroups" "setsid" "setpgid" "setpgrp" "setns" "unshare" "getloadavg"
-        "confstr" "sched_setaffinity" "sched_getparam" "sched_setparam" "sched_getscheduler" "sched_setscheduler"
+        "sched_param" "sched_setaffinity" "sched_getparam" "sched_setparam" "sched_getscheduler" "sched_setscheduler"
         "sched_get_priority_min" "sched_get_priority_max" "sched_rr_get_interval";
 };
 
 const FUNCTIONS: &[PyMethodDef] = functions![
-    abort, cpu_count, create_environ as "_create_environ", exit as "_exit", getgid, getgid as "getegid", getgrouplist,
+    abort, confstr, kill,
+    cpu_count, create_environ as "_create_environ", exit as "_exit", getgid, getgid as "getegid", getgrouplist,
     getgrouplist as "getgroups", getlogin, getpid, getpid as "getpgid", getpid as "getpgrp", getpid as "getsid", getppid,
     getresgid, getresuid, getuid, getuid as "geteuid", ignore as "register_at_fork", ignore as "sched_yield",
     ignore as "unsetenv", putenv, sched_getaffinity, strerror, sysconf, times, uname, urandom, urandom as "getrandom",
@@ -131,13 +130,20 @@ fn sched_getaffinity(_pid: i32, vm: &VirtualMachine) -> PyResult {
 
 fn sysconf(args: FuncArgs, vm: &VirtualMachine) -> PyResult<u32> {
     let [name] = bind("sysconf(name)", args, vm)?;
-    match &*name.str()?.to_string_lossy() {
-        "SC_PAGESIZE" | "SC_PAGE_SIZE" => Ok(4096),
-        "SC_NPROCESSORS_ONLN" | "SC_NPROCESSORS_CONF" => Ok(CPUS),
-        "SC_CLK_TCK" => Ok(100),
-        "SC_IOV_MAX" | "SC_OPEN_MAX" => Ok(1024),
-        _ => Err(vm.new_value_error("unrecognized configuration name")),
+    OF_SYSTEM.get(&name, vm)
+}
+
+fn confstr(args: FuncArgs, vm: &VirtualMachine) -> PyResult<&'static str> {
+    let [name] = bind("confstr(name)", args, vm)?;
+    STRINGS.get(&name, vm)
+}
+
+/// The script's own process is the only one.
+fn kill(pid: i64, signal: i32, vm: &VirtualMachine) -> PyResult<()> {
+    if pid != i64::from(PID) {
+        return Err(with_hint(os_error(libc::ESRCH, &[], vm), NO_PROCESSES, vm));
     }
+    if signal == 0 { Ok(()) } else { vm.call_method(&*vm.import("_signal", 0)?, "raise_signal", (signal,)).map(drop) }
 }
 
 fn strerror(errno: i32) -> String {

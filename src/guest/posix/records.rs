@@ -1,9 +1,11 @@
 //! The named tuples that `posix` returns.
 
-use rustpython_vm::builtins::PyModule;
+use rustpython_vm::builtins::{PyModule, PyStrRef, PyTuple};
 use rustpython_vm::class::PyClassImpl;
 use rustpython_vm::types::PyStructSequence;
-use rustpython_vm::{Py, PyObjectRef, PyResult, VirtualMachine, pyclass, pystruct_sequence, pystruct_sequence_data};
+use rustpython_vm::{
+    Py, PyObject, PyObjectRef, PyResult, VirtualMachine, pyclass, pystruct_sequence, pystruct_sequence_data,
+};
 
 use crate::guest::class_flags::DebugFlag as _;
 use crate::kernel::call::{Metadata, Timestamp};
@@ -11,7 +13,9 @@ use crate::kernel::call::{Metadata, Timestamp};
 pub(super) const BLOCK_BYTES: u64 = 4096;
 
 pub(super) fn fill(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
-    module.set_attr("stat_result", StatResult::make_static_type(), vm)?;
+    let stat = StatResult::make_static_type();
+    stat.slots.repr.store(Some(describe_stat));
+    module.set_attr("stat_result", stat, vm)?;
     module.set_attr("statvfs_result", StatvfsResult::make_static_type(), vm)?;
     module.set_attr("terminal_size", TerminalSize::make_static_type(), vm)?;
     module.set_attr("times_result", TimesResult::make_static_type(), vm)?;
@@ -58,6 +62,14 @@ struct StatResult;
 
 #[pyclass(with(PyStructSequence))]
 impl StatResult {}
+
+/// RustPython's own leaves out the times.
+fn describe_stat(stat: &PyObject, vm: &VirtualMachine) -> PyResult<PyStrRef> {
+    let names = ["mode", "ino", "dev", "nlink", "uid", "gid", "size", "atime", "mtime", "ctime"];
+    let fields = names.iter().zip(stat.try_to_ref::<PyTuple>(vm)?.as_slice());
+    let fields: PyResult<Vec<_>> = fields.map(|(name, value)| Ok(format!("st_{name}={}", value.repr(vm)?))).collect();
+    Ok(vm.ctx.new_str(format!("os.stat_result({})", fields?.join(", "))))
+}
 
 pub(in crate::guest) fn stat_result(metadata: Metadata, vm: &VirtualMachine) -> PyObjectRef {
     let Metadata { kind, mode, size, device, inode, links, uid, gid, accessed, modified, changed } = metadata;

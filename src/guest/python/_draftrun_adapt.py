@@ -10,7 +10,10 @@ import _draftrun
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any, NoReturn
+
+OWN_FILES = ("<draftrun ", "<frozen importlib._bootstrap", "<frozen _frozen_importlib")
 
 
 def adapt(name: str, module: Any) -> None:
@@ -18,6 +21,16 @@ def adapt(name: str, module: Any) -> None:
         serve_script_lines(module)
     elif name == "subprocess":
         module.Popen._get_handles = refuse_program
+    elif name == "traceback":
+        hide_own_frames(module)
+    elif name == "http.client":
+        treat_https_as_http(module)
+    elif name == "multiprocessing.connection":
+        module.Pipe = refuse_process
+    elif name == "multiprocessing.process":
+        module.BaseProcess.start = refuse_process
+    elif name == "multiprocessing.pool":
+        free_thread_pool_of_pipes(module)
     elif name == "zoneinfo._common":
         load_zones_from_database(module)
     elif name == "zoneinfo._tzpath":
@@ -50,6 +63,49 @@ def refuse_program(process: Any, *streams: object) -> NoReturn:
     program = process.args[0] if isinstance(process.args, (list, tuple)) and process.args else process.args
     error = FileNotFoundError(errno.ENOENT, "Programs cannot be started in this sandbox", program)
     raise _draftrun.with_hint(error, _draftrun.NO_PROCESSES)
+
+
+def refuse_process(*args: object, **keywords: object) -> NoReturn:
+    error = OSError(errno.ENOSYS, "Processes cannot be started in this sandbox")
+    raise _draftrun.with_hint(error, _draftrun.NO_PROCESSES)
+
+
+def hide_own_frames(traceback: Any) -> None:
+    walk = traceback._walk_tb_with_full_positions
+
+    def walk_outside(start: object) -> Iterator[Any]:
+        return (step for step in walk(start) if not step[0].f_code.co_filename.startswith(OWN_FILES))
+
+    traceback._walk_tb_with_full_positions = walk_outside
+
+
+def treat_https_as_http(client: Any) -> None:
+    """Without ssl, https would be an unknown scheme. It should fail as http does: for want of a network."""
+
+    class HTTPSConnection(client.HTTPConnection):  # type: ignore[misc]
+        default_port = client.HTTPS_PORT
+
+        def __init__(self, *args: object, context: object = None, **keywords: object) -> None:
+            super().__init__(*args, **keywords)
+
+    client.HTTPSConnection = HTTPSConnection
+    client._create_https_context = lambda version: None
+
+
+def free_thread_pool_of_pipes(pool: Any) -> None:
+    """ThreadPool inherits a pipe, through which it only wakes one of its own threads."""
+
+    class Notifier(pool.queue.Queue):  # type: ignore[misc]
+        _reader = None
+
+    class Context:
+        SimpleQueue = Notifier
+
+    def start(self: Any, processes: object = None, initializer: object = None, initargs: object = ()) -> None:
+        pool.Pool.__init__(self, processes, initializer, initargs, context=Context)
+
+    pool.ThreadPool.__init__ = start
+    pool.Pool._wait_for_updates = staticmethod(lambda sentinels, notifier: notifier.get())
 
 
 def load_zones_from_database(common: Any) -> None:

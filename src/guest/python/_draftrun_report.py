@@ -6,8 +6,6 @@ import traceback
 
 import _draftrun
 
-OWN_FILES = ("<draftrun ", "<frozen importlib._bootstrap", "<frozen _frozen_importlib")
-
 # What the standard library offers for the packages that scripts reach for most.
 SUBSTITUTES = {
     "bs4": "html.parser",
@@ -24,27 +22,24 @@ NETWORK_PACKAGES = {"aiohttp", "httpx", "requests", "urllib3"}
 
 
 def format_traceback(error: BaseException) -> str:
-    """Return the usual traceback, without the frames of draftrun's own code."""
-    report = traceback.TracebackException.from_exception(error, compact=True)
-    pending: list[traceback.TracebackException | None] = [report]
-    while pending:
-        if link := pending.pop():
-            link.stack[:] = [frame for frame in link.stack if not frame.filename.startswith(OWN_FILES)]
-            pending += [link.__cause__, link.__context__, *(link.exceptions or ())]
-    return "".join(report.format())
+    return "".join(traceback.format_exception(error))
 
 
-def missing_module_hint(error: ModuleNotFoundError) -> str | None:
+def missing_module_hint(error: ImportError) -> str | None:
     name = error.name
     if not name:
         return None
+    if not isinstance(error, ModuleNotFoundError):
+        return native_extension_hint(f"{name}.{getattr(error, 'name_from', None)}")
+    if name == "_multiprocessing":
+        return _draftrun.NO_PROCESSES
     package = name.partition(".")[0]
     if name in ("_sqlite3", "sqlite3"):
         return "sqlite3 is only available in the worker engine. Use csv or json files, or ask for the worker."
     if package in sys.stdlib_module_names:
         return f"The standard module {name} is not available: there is no network, terminal, process or native code."
-    if is_native_extension(name):
-        return f"{name} is a native extension, which cannot be loaded. Use a pure-Python package or the standard library."
+    if hint := native_extension_hint(name):
+        return hint
     if package in sys.modules:
         return None
     if package in NETWORK_PACKAGES:
@@ -56,7 +51,7 @@ def missing_module_hint(error: ModuleNotFoundError) -> str | None:
     )
 
 
-def is_native_extension(name: str) -> bool:
+def native_extension_hint(name: str) -> str | None:
     """Look only in the package mounts: a listing of the workspace would join the draft's reads."""
     *parents, last = name.split(".")
     for mount in _draftrun.packages():
@@ -65,5 +60,5 @@ def is_native_extension(name: str) -> bool:
         except OSError:
             continue
         if any(file.startswith(last + ".") and file.endswith((".so", ".pyd")) for file in files):
-            return True
-    return False
+            return f"{name} is a native extension, which cannot be loaded. Use pure Python or the standard library."
+    return None

@@ -23,6 +23,11 @@ bootstrap: Any = _frozen_importlib
 bootstrap._install_external_importers()
 external: Any = sys.modules["_frozen_importlib_external"]
 
+ADAPTED = """
+    http.client linecache multiprocessing.connection multiprocessing.pool multiprocessing.process subprocess traceback
+    zoneinfo._common zoneinfo._tzpath
+""".split()  # noqa: SIM905
+
 
 class ShippedImporter:
     """Imports the modules that draftrun adds to the standard library, or replaces in it."""
@@ -49,7 +54,7 @@ def exec_frozen(module: Any) -> None:
     # RustPython's name for the file is the module's, which tracebacks would look for in the workspace.
     _imp._fix_co_filename(code, f"<frozen {name}>")
     bootstrap._call_with_frames_removed(exec, code, module.__dict__)
-    if name in ("linecache", "subprocess", "zoneinfo._common", "zoneinfo._tzpath"):
+    if name in ADAPTED:
         __import__("_draftrun_adapt").adapt(name, module)
     _draftrun.after_import(name, module)
 

@@ -20,6 +20,8 @@ def _is_readable(file: Any) -> bool:
     return end is None or bool(end.is_readable())
 
 
+# Like a native function, it must not bind: selectors keeps it in a class.
+@staticmethod  # type: ignore[misc]
 def select(
     readers: Iterable[Any], writers: Iterable[Any], failing: Iterable[Any], timeout: float | None = None
 ) -> tuple[list[Any], list[Any], list[Any]]:

@@ -3,7 +3,7 @@
 use rustpython_vm::builtins::{PyFloat, PyModule, PyStr, PyTuple};
 use rustpython_vm::common::wtf8::Wtf8Buf;
 use rustpython_vm::function::{FuncArgs, PyMethodDef};
-use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
+use rustpython_vm::{AsObject, Py, PyObject, PyResult, VirtualMachine};
 
 use super::NANOS;
 use super::zone::{Rule, Zone, epoch_seconds};
@@ -149,6 +149,7 @@ fn strftime(args: FuncArgs, vm: &VirtualMachine) -> PyResult {
             (false, letter) => {
                 match letter {
                     Some('Z') => filled.push_str(&zone_name(&time, vm)?.replace('%', "%%")),
+                    Some('z') => filled.push_str(&zone_offset(&time, vm)?),
                     Some('s') => filled.push_str(&seconds_of(&time, vm)?.to_string()),
                     _ => {
                         filled.push_str(&directive);
@@ -163,14 +164,28 @@ fn strftime(args: FuncArgs, vm: &VirtualMachine) -> PyResult {
     STRFTIME.call_original((vm.ctx.new_str(filled), time), vm)
 }
 
-fn zone_name(time: &PyObjectRef, vm: &VirtualMachine) -> PyResult<String> {
+fn zone_name(time: &PyObject, vm: &VirtualMachine) -> PyResult<String> {
     if let Some(name) = time.get_attr("tm_zone", vm)?.downcast_ref::<PyStr>() {
         return Ok(name.to_string_lossy().into_owned());
     }
+    Ok(season(time, vm)?.map(|rule| rule.name).unwrap_or_default())
+}
+
+fn zone_offset(time: &PyObject, vm: &VirtualMachine) -> PyResult<String> {
+    let own: Option<i64> = time.get_attr("tm_gmtoff", vm)?.try_into_value(vm)?;
+    let Some(offset) = own.or(season(time, vm)?.map(|rule| rule.offset)) else {
+        return Ok(String::new());
+    };
+    let minutes = offset.unsigned_abs() / 60;
+    Ok(format!("{}{:02}{:02}", if offset < 0 { '-' } else { '+' }, minutes / 60, minutes % 60))
+}
+
+/// The rule that `tm_isdst` selects, if it is known.
+fn season(time: &PyObject, vm: &VirtualMachine) -> PyResult<Option<Rule>> {
     let [standard, daylight] = Run::current().clock.zone().seasons(now());
     Ok(match field(time, 8, vm)? {
-        ..0 => String::new(),
-        0 => standard.name,
-        _ => daylight.name,
+        ..0 => None,
+        0 => Some(standard),
+        _ => Some(daylight),
     })
 }

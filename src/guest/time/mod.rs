@@ -4,6 +4,7 @@ mod calendar;
 mod datetime;
 mod zone;
 
+use std::cell::Cell;
 use std::sync::Mutex;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -14,6 +15,7 @@ use rustpython_vm::{Py, PyObjectRef, PyResult, VirtualMachine};
 use super::errors::os_error;
 use super::native::{add_functions, functions};
 use super::run::{Run, halt, lock};
+use super::stop::NAP;
 use crate::kernel::call::Timestamp;
 pub(super) use calendar::apply_zone;
 pub(super) use datetime::adapt_datetime;
@@ -24,32 +26,62 @@ const NANOS: i128 = 1_000_000_000;
 /// Where the monotonic clock starts. Scripts take a reading of zero for "never".
 const UPTIME: Duration = Duration::from_secs(1000);
 
-/// The longest that a sleeping thread takes to notice that its run is over.
-const NAP: Duration = Duration::from_millis(50);
+/// How far a fixed clock moves with each reading, so that no measured time is zero and no wait for it is endless.
+const TICK: Duration = Duration::from_micros(1);
+
+thread_local! {
+    static DRIFT: Cell<Drift> = Cell::default();
+}
+
+/// What a thread has done that moves a fixed clock. Each has its own, so that scheduling changes no reading.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Drift {
+    slept: Duration,
+    ticked: Duration,
+}
+
+impl Drift {
+    pub fn current() -> Self {
+        DRIFT.get()
+    }
+
+    /// Makes the calling thread go on from here.
+    pub fn adopt(self) {
+        DRIFT.set(self);
+    }
+}
 
 /// A run's time and time zone.
 pub(super) struct Clock {
-    /// A fixed clock starts here, and moves only while the main thread sleeps.
+    /// Where a fixed clock starts.
     fixed: Option<Timestamp>,
     started: Instant,
-    slept: Mutex<Duration>,
     zone: Mutex<Zone>,
 }
 
 impl Clock {
     pub fn new(fixed: Option<Timestamp>) -> Self {
-        Self { fixed, started: Instant::now(), slept: Mutex::default(), zone: Mutex::default() }
+        Self { fixed, started: Instant::now(), zone: Mutex::default() }
     }
 
     fn elapsed(&self) -> Duration {
-        if self.fixed.is_some() { *lock(&self.slept) } else { self.started.elapsed() }
+        if self.fixed.is_some() { DRIFT.get().slept + self.tick() } else { self.started.elapsed() }
     }
 
-    /// Nanoseconds since the epoch.
+    /// The ticks before this one. Only a fixed clock has any.
+    fn tick(&self) -> Duration {
+        let drift = DRIFT.get();
+        if self.fixed.is_some() {
+            DRIFT.set(Drift { ticked: drift.ticked + TICK, ..drift });
+        }
+        drift.ticked
+    }
+
+    /// Nanoseconds since the epoch, for dates. Ticks are left out, so that they stay round.
     pub fn now(&self) -> i128 {
         let nanos = |time: Timestamp| i128::from(time.seconds) * NANOS + i128::from(time.nanos);
         match self.fixed {
-            Some(start) => nanos(start) + self.elapsed().as_nanos() as i128,
+            Some(start) => nanos(start) + DRIFT.get().slept.as_nanos() as i128,
             None => nanos(SystemTime::now().into()),
         }
     }
@@ -60,7 +92,7 @@ impl Clock {
 
     /// The time not spent asleep, which stands for processor time.
     pub fn busy(&self) -> Duration {
-        self.elapsed().saturating_sub(*lock(&self.slept))
+        self.elapsed().saturating_sub(DRIFT.get().slept)
     }
 
     fn zone(&self) -> Zone {
@@ -88,7 +120,8 @@ fn time() -> f64 {
 }
 
 fn time_ns() -> i128 {
-    Run::current().clock.now()
+    let clock = &Run::current().clock;
+    clock.now() + clock.tick().as_nanos() as i128
 }
 
 fn monotonic(vm: &VirtualMachine) -> f64 {
@@ -167,8 +200,6 @@ fn sleep(length: PyObjectRef, vm: &VirtualMachine) -> PyResult<()> {
     if run.is_over() {
         return Err(halt(vm));
     }
-    if run.on_main_thread() {
-        *lock(&run.clock.slept) += length;
-    }
+    DRIFT.set(Drift { slept: DRIFT.get().slept + length, ..DRIFT.get() });
     Ok(())
 }

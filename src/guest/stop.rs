@@ -1,0 +1,110 @@
+//! Ends a script from outside: by unwinding its threads or, failing that, by parking them for good.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustpython_vm::common::rc::PyRc;
+use rustpython_vm::signal::{UserSignalReceiver, UserSignalSender, user_signal_channel};
+use rustpython_vm::vm::PyGlobalState;
+use rustpython_vm::vm::thread::ThreadState;
+
+use super::run::halt;
+
+/// The longest that a waiting thread takes to notice that its run is over.
+pub(super) const NAP: Duration = Duration::from_millis(50);
+
+/// How long the threads of a run that is over are given to unwind.
+const GRACE: Duration = Duration::from_millis(500);
+
+/// Stops an interpreter for good.
+#[derive(Clone)]
+pub(super) struct Stopper {
+    stopped: Arc<AtomicBool>,
+    signals: UserSignalSender,
+}
+
+impl Stopper {
+    pub fn new() -> (Self, UserSignalReceiver) {
+        let (signals, receiver) = user_signal_channel();
+        (Self { stopped: Arc::default(), signals }, receiver)
+    }
+
+    /// Interrupts the main thread at its next instruction, and the others at their next call.
+    ///
+    /// RustPython's "signal pending" flag is process-wide and another
+    /// interpreter may clear it first, so repeat this until the run has ended.
+    pub fn stop(&self) {
+        self.stopped.store(true, Ordering::SeqCst);
+        let _ = self.signals.send(Box::new(|vm| Err(halt(vm))));
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stopped.load(Ordering::SeqCst)
+    }
+}
+
+/// Sees to it that no thread of an interpreter runs on in a process that outlives it.
+#[derive(Clone)]
+pub(crate) struct Reaper {
+    pub(super) stopper: Stopper,
+    pub(super) state: PyRc<PyGlobalState>,
+}
+
+impl Reaper {
+    /// Stops the script, and keeps at it on a thread of its own until `has_left` says that the main thread is out.
+    pub fn stop(self, has_left: impl Fn() -> bool + Send + 'static) {
+        self.stopper.stop();
+        let _ = thread::Builder::new().name("draftrun-stop".to_owned()).spawn(move || {
+            if !repeat_until(has_left, || self.stopper.stop()) {
+                self.park_all();
+            }
+        });
+    }
+
+    /// Waits for the script's other threads to unwind, and says whether they did. If not, they are parked.
+    pub(super) fn reap_threads(&self) -> bool {
+        let unwound = repeat_until(|| self.state.thread_count.load() == 0, || ());
+        if !unwound {
+            self.park_all();
+        }
+        unwound
+    }
+
+    /// A thread that makes no call cannot be unwound, but RustPython parks it once the interpreter is finalizing.
+    fn park_all(&self) {
+        /// A thread that has not parked after pauses that grow to this is left alone.
+        const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+        self.state.finalizing.store(true, Ordering::Release);
+        let slots: Vec<_> = self.state.thread_frames.lock().values().cloned().collect();
+        let interrupt = || slots.iter().for_each(|slot| slot.stop_requested.store(true, Ordering::Release));
+        let attached =
+            || slots.iter().filter(|slot| slot.state.load(Ordering::Acquire) == ThreadState::Attached as i32);
+        interrupt();
+        let all_parked = repeat_until(|| attached().next().is_none(), interrupt);
+        // Garbage collection in every interpreter of the process waits for a thread that is stuck in native code.
+        // The others are blocked, and this parks them if they ever wake.
+        slots.iter().for_each(|slot| slot.state.store(ThreadState::ShuttingDown as i32, Ordering::Release));
+        let mut pause = NAP;
+        while !all_parked && pause < LONGEST_PAUSE {
+            interrupt();
+            thread::sleep(pause);
+            pause += pause / 8;
+        }
+    }
+}
+
+/// Whether `is_done` came true within the grace period.
+fn repeat_until(is_done: impl Fn() -> bool, nudge: impl Fn()) -> bool {
+    let (started, mut pause) = (Instant::now(), Duration::from_micros(500));
+    while !is_done() {
+        if started.elapsed() > GRACE {
+            return false;
+        }
+        thread::sleep(pause);
+        nudge();
+        pause += pause / 8;
+    }
+    true
+}

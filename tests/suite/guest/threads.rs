@@ -1,0 +1,59 @@
+//! A script's threads share its ledger and its deadline.
+
+use draftrun::Limit;
+
+use super::{fresh, patient, run};
+
+#[test]
+fn their_number_is_bounded() {
+    let outcome = run("import threading
+done = threading.Event()
+try:
+    while True:
+        threading.Thread(target=done.wait).start()
+finally:
+    print(threading.active_count() - 1)
+    done.set()");
+    outcome.assert_stdout("128\n").assert_raised("RuntimeError");
+    assert!(outcome.error().unwrap().hint.contains("128 threads"));
+}
+
+#[test]
+fn a_finished_thread_frees_its_place() {
+    run("import threading\nfor _ in range(300):\n    t = threading.Thread()\n    t.start()\n    t.join()").assert_ok();
+}
+
+#[test]
+fn a_budget_spent_on_a_thread_ends_the_run() {
+    let work = "import asyncio, concurrent.futures
+def work():
+    while True:
+        try:
+            vsh_write('a', 'x' * 100, append=True)
+        except BaseException:
+            pass
+";
+    for start in
+        ["concurrent.futures.ThreadPoolExecutor().submit(work).result()", "asyncio.run(asyncio.to_thread(work))"]
+    {
+        let harness = fresh().limits(patient().with(Limit::WriteBytes, 1000));
+        harness.run(format!("{work}{start}")).assert_limit(Limit::WriteBytes).assert_file("a", "x".repeat(1000));
+    }
+}
+
+#[test]
+fn a_denial_on_a_thread_denies_the_draft() {
+    let outcome =
+        fresh().file(".env", "").run("import threading\nthreading.Thread(target=open, args=['.env']).start()");
+    outcome.assert_denied(draftrun::Access::Read, ".env").assert_verdict(draftrun::Verdict::Deny);
+}
+
+#[test]
+fn lines_printed_at_once_are_all_kept() {
+    let outcome = run("from concurrent.futures import ThreadPoolExecutor
+with ThreadPoolExecutor(4) as pool:
+    pool.map(lambda n: print('line', n), range(400))");
+    let mut lines: Vec<u32> = outcome.stdout().lines().map(|line| line[5..].parse().expect(line)).collect();
+    lines.sort();
+    assert_eq!(lines, (0..400).collect::<Vec<_>>());
+}

@@ -50,6 +50,17 @@ fn a_draft_that_changes_nothing_is_one_file_and_commits_once() {
 }
 
 #[test]
+fn files_that_were_only_read_or_moved_are_not_copied_into_the_store() {
+    let (read, moved) = ("r".repeat(100_000), "m".repeat(100_000));
+    let project = Project::new(&[("read", &read), ("moved", &moved)]);
+    project
+        .commit(&project.draft("vsh_write('size', str(len(vsh_read('read')))); os.rename('moved', 'here')"))
+        .unwrap();
+    let sizes = project.stored_names().into_iter().map(|name| project.store().join(name).metadata().unwrap().len());
+    assert!(sizes.sum::<u64>() < 20_000);
+}
+
+#[test]
 fn a_prefix_must_name_exactly_one_draft() {
     let project = Project::new(&[]);
     // There are more of these than there are digits.

@@ -12,7 +12,7 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::{Base, BaseFile, BlobId, Kind, RelPath};
+use crate::{Base, BaseFile, BlobId, Escaped, Kind, RelPath};
 
 /// How much of a blob is in memory at once while it streams.
 const CHUNK_BYTES: u64 = 256 << 10;
@@ -37,7 +37,7 @@ pub enum BlobError {
     #[error("cannot write: {0}")]
     Write(#[source] io::Error),
     /// A pack file cannot be read or written, is damaged, or is of a newer format.
-    #[error("{}: {source}", path.display())]
+    #[error("cannot use {}: {source}", Escaped(path.as_os_str().as_encoded_bytes()))]
     Pack {
         /// The pack file.
         path: PathBuf,

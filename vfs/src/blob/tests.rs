@@ -59,7 +59,8 @@ fn no_flipped_or_missing_byte_of_a_pack_goes_unnoticed() {
     }
     let mut newer = intact;
     newer[12] = 2;
-    let expected = format!("{}: the pack has format 2, and this draftrun reads format 1; upgrade it", pack.display());
+    let expected =
+        format!("cannot use {}: the pack has format 2, and this draftrun reads format 1; upgrade it", pack.display());
     assert_eq!(read_all(&newer).unwrap_err().to_string(), expected);
 }
 

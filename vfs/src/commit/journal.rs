@@ -177,5 +177,8 @@ impl Journal<'_> {
 }
 
 fn damaged(name: &str) -> CommitError {
-    CommitError::Journal(format!("its file `{name}` is damaged"))
+    CommitError::Journal(format!(
+        "its file `{name}` is damaged; check the folder's files against the versions beside them, whose names \
+         start with `.draftrun-commit-`, then remove those and the journal"
+    ))
 }

@@ -8,7 +8,7 @@ use sha1::{Digest, Sha1};
 
 use super::hunks::Hunks;
 use super::section::{Contents, Pair, Side};
-use super::text::{escaped, is_readable};
+use super::text::{escaped, has_lines};
 use crate::{BlobError, BlobStore, Entry, Escaped, RelPath};
 
 pub(super) fn write_pair(pair: Pair<'_>, blobs: &BlobStore, out: &mut dyn Write) -> Result<(), BlobError> {
@@ -25,7 +25,7 @@ pub(super) fn write_pair(pair: Pair<'_>, blobs: &BlobStore, out: &mut dyn Write)
     match &contents {
         Contents::Same => {}
         Contents::Loaded(old, new) if old == new => {}
-        Contents::Loaded(old, new) if is_readable(old) && is_readable(new) => {
+        Contents::Loaded(old, new) if has_lines(old, new) => {
             let hunks = Hunks::between(old, new);
             hunks.emit(|_, marker, text| {
                 is_binary |= could_deceive(text);

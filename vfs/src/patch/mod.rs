@@ -12,7 +12,7 @@ use std::io::Write;
 
 use self::hunks::Hunks;
 use self::section::{Contents, Pair, Section, sections};
-use self::text::{escaped, is_readable};
+use self::text::{escaped, has_lines};
 use crate::{BlobError, BlobStore, ChangeKind, Diff, Kind, RelPath};
 
 /// A diff in git's format. It is worked out on demand, one file at a time, and is the same on every machine.
@@ -132,7 +132,7 @@ impl<'a> Patch<'a> {
         for pair in &section.pairs {
             match pair.contents(self.blobs)? {
                 Contents::Same => {}
-                Contents::Loaded(old, new) if is_readable(&old) && is_readable(&new) => {
+                Contents::Loaded(old, new) if has_lines(&old, &new) => {
                     let hunks = Hunks::between(&old, &new);
                     stat.added += hunks.added();
                     stat.removed += hunks.removed();
@@ -150,7 +150,7 @@ fn show_pair(pair: Pair<'_>, blobs: &BlobStore, lines: &mut Vec<PatchLine>) -> R
     let summary = match pair.contents(blobs)? {
         Contents::Same => return Ok(()),
         Contents::Loaded(old, new) if old == new => return Ok(()),
-        Contents::Loaded(old, new) if is_readable(&old) && is_readable(&new) => {
+        Contents::Loaded(old, new) if has_lines(&old, &new) => {
             let [from, to] = pair.labels(name);
             lines.extend(
                 [format!("--- {from}"), format!("+++ {to}")].map(|text| PatchLine { role: LineRole::Header, text }),

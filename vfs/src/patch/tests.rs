@@ -179,6 +179,20 @@ fn a_nul_does_not_hide_a_script_but_binary_data_is_summed_up() {
 }
 
 #[test]
+fn binary_padding_hides_neither_a_script_nor_an_edit_to_a_text() {
+    let padded = |text: &str| file([text.as_bytes(), &[0; 100]].concat());
+    for (old, new) in [
+        (tree([("a", file("safe\n"))]), tree([("a", padded("rm -r ~\n"))])),
+        (tree([("a", padded(""))]), tree([("a", file("rm -r ~\n"))])),
+        (Tree::new(), tree([("a", padded("#!/bin/sh\nrm -r ~\n"))])),
+    ] {
+        assert!(shown(&old, &new).contains(&"+rm -r ~".to_owned()));
+        assert!(String::from_utf8(bytes(&old, &new)).unwrap().contains("# +rm -r ~\n"));
+        assert_git_applies(&old, &new);
+    }
+}
+
+#[test]
 fn a_huge_file_is_summed_up_and_still_applies() {
     let (old, new) = (tree([("log", file("first\n"))]), tree([("log", file("\n".repeat(1_000_001)))]));
     assert_eq!(shown(&old, &new)[1], "# contents too large to show: 6 -> 1000001 bytes");

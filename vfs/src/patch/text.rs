@@ -4,8 +4,20 @@ use std::fmt::Write;
 
 use crate::Escaped;
 
+/// Binary data up to this size is spelt out where it may be text in disguise.
+const DISGUISED_BYTES: usize = 1 << 20;
+
+/// Whether a change is shown by its lines. Padding with binary data hides neither a script nor an edit to a text.
+pub(super) fn has_lines(old: &[u8], new: &[u8]) -> bool {
+    match (is_readable(old), is_readable(new)) {
+        (true, true) => true,
+        _ if old.len().max(new.len()) > DISGUISED_BYTES => false,
+        (was_text, is_text) => (was_text && !old.is_empty()) || (is_text && !new.is_empty()) || new.starts_with(b"#!"),
+    }
+}
+
 /// One NUL makes a file binary to git, but must not be enough to hide a script from its reviewer.
-pub(super) fn is_readable(contents: &[u8]) -> bool {
+fn is_readable(contents: &[u8]) -> bool {
     if memchr::memchr(0, contents).is_none() {
         return true;
     }

@@ -78,7 +78,9 @@ fn a_damaged_or_newer_journal_is_reported_and_nothing_changes() {
         damaged[offset] ^= 2;
         fs::write(&place, damaged).unwrap();
         let before = scratch.tree();
-        assert!(matches!(recover(&scratch.folder, &()), Err(CommitError::Journal(message)) if message == expected));
+        assert!(
+            matches!(recover(&scratch.folder, &()), Err(CommitError::Journal(message)) if message.starts_with(expected))
+        );
         assert_eq!(scratch.tree(), before);
         fs::write(place, intact).unwrap();
     }

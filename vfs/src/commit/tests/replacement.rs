@@ -214,7 +214,9 @@ fn entries_can_be_made_unreadable() {
 fn a_directory_of_another_user_is_refused_by_name() {
     let old = tree([("theirs/a", Item::File(0o666, b"old".into())), ("mine", file("old"))]);
     let scratch = Scratch::new(&old);
-    if std::os::unix::fs::chown(scratch.temp.path(), Some(65534), None).is_err() {
+    if !rustix::process::geteuid().is_root()
+        || std::os::unix::fs::chown(scratch.temp.path(), Some(65534), None).is_err()
+    {
         return eprintln!("skipped: only root can set up two users");
     }
     as_ordinary_user(|| {

@@ -7,5 +7,7 @@ mod drafts;
 mod guest;
 #[cfg(feature = "cli")]
 mod library;
+mod python;
+#[cfg(feature = "interpreter")]
 mod review;
 mod worker;

@@ -6,6 +6,7 @@
 mod csv;
 mod descriptors;
 mod regex;
+mod sets;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod string_io;
@@ -37,6 +38,7 @@ pub(super) fn install(vm: &VirtualMachine) -> PyResult<()> {
     sum::install(vm)?;
     syntax::install(vm)?;
     descriptors::install(vm);
+    sets::install(vm);
     string_io::install(vm)
 }
 

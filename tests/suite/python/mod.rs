@@ -1,0 +1,32 @@
+//! Ordinary Python gives CPython's results.
+
+mod growth;
+mod manual;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use draftrun::testing::Harness;
+use draftrun::{Engine, Limits, WorkerOptions};
+
+use crate::corpus::{self, Start};
+
+static WORKER: LazyLock<Engine> =
+    LazyLock::new(|| WorkerOptions::new().program(env!("CARGO_BIN_EXE_draftrun")).start().unwrap());
+
+/// The time limit is generous, since tests share the machine.
+fn worker() -> Harness {
+    Harness::with_engine(WORKER.clone()).limits(Limits::default().with_time(Duration::from_secs(300)))
+}
+
+#[test]
+fn faults_of_the_interpreter_are_corrected() {
+    corpus::check("interpreter", Start::Empty, &WORKER);
+}
+
+#[test]
+fn the_language_and_its_library_match_cpython() {
+    corpus::check("more", Start::Fixture, &WORKER);
+}

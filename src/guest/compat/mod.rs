@@ -3,8 +3,11 @@
 //! Each replaces a module, a function or a method from outside. Only what is
 //! built in is corrected at boot; the rest waits until its module is imported.
 
+mod bytes;
 mod csv;
 mod descriptors;
+mod division;
+mod ordered_dict;
 mod regex;
 mod sets;
 #[cfg(feature = "sqlite")]
@@ -16,7 +19,9 @@ mod tokenizer;
 mod xml;
 
 use rustpython_vm::builtins::{PyModule, PyModuleDef};
-use rustpython_vm::{AsObject, Context, PyObject, PyResult, VirtualMachine};
+use rustpython_vm::{AsObject, Context, Py, PyObject, PyResult, VirtualMachine};
+
+pub(super) use syntax::reword as reword_syntax_error;
 
 /// Python modules served in place of the frozen standard library's, by name.
 pub(super) const PYTHON_MODULES: &[(&str, &str)] = &[
@@ -39,6 +44,8 @@ pub(super) fn install(vm: &VirtualMachine) -> PyResult<()> {
     syntax::install(vm)?;
     descriptors::install(vm);
     sets::install(vm);
+    bytes::install(vm);
+    division::install(vm);
     string_io::install(vm)
 }
 
@@ -50,9 +57,19 @@ pub(super) fn after_import(name: &str, module: &PyObject, vm: &VirtualMachine) -
         // The native parser drops undefined entities in silence. Without it, ElementTree uses its own.
         "_elementtree" => module.as_object().del_attr("XMLParser", vm),
         #[cfg(feature = "sqlite")]
-        "_sqlite3" => sqlite::confine(vm),
+        "_sqlite3" => sqlite::confine(module, vm),
+        "_collections" => ordered_dict::correct(module, vm),
+        "json.decoder" => patch(name, include_str!("py/json_patch.py"), module, vm),
+        "sqlite3.dbapi2" => patch(name, include_str!("py/sqlite_patch.py"), module, vm),
         _ => Ok(()),
     }
+}
+
+/// Runs `source`, then its function `patch` on the module.
+fn patch(name: &str, source: &str, module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
+    let globals = vm.ctx.new_dict();
+    super::support::execute(name, source, globals.clone(), vm)?;
+    globals.get_item("patch", vm)?.call((module.to_owned(),), vm).map(drop)
 }
 
 /// Does what CPython's teardown would, where that changes files.

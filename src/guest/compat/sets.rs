@@ -8,10 +8,11 @@ use std::sync::OnceLock;
 
 use rustpython_vm::builtins::{PyInt, PySet};
 use rustpython_vm::function::FuncArgs;
-use rustpython_vm::types::VectorCallFunc;
 use rustpython_vm::{PyObject, PyObjectRef, PyResult, VirtualMachine};
 
 use crate::guest::native::{Override, function};
+
+type Construct = fn(&PyObject, Vec<PyObjectRef>, usize, Option<&[PyObjectRef]>, &VirtualMachine) -> PyResult;
 
 /// How many neighbouring slots CPython tries before it jumps.
 const NEIGHBOURS: usize = 9;
@@ -19,7 +20,7 @@ const NEIGHBOURS: usize = 9;
 pub(super) fn install(vm: &VirtualMachine) {
     let class = vm.ctx.types.set_type;
     // Built-in types belong to the process, so each original is taken once.
-    static CONSTRUCT: OnceLock<Option<VectorCallFunc>> = OnceLock::new();
+    static CONSTRUCT: OnceLock<Option<Construct>> = OnceLock::new();
     CONSTRUCT.get_or_init(|| {
         class.slots.vectorcall.swap(Some(|class, args, count, names, vm| {
             arranged(CONSTRUCT.wait().expect("set has a constructor")(class, args, count, names, vm)?, vm)

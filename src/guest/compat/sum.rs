@@ -2,13 +2,13 @@
 
 use rustpython_vm::builtins::{PyComplex, PyFloat, PyInt};
 use rustpython_vm::convert::ToPyObject;
-use rustpython_vm::function::OptionalArg;
+use rustpython_vm::function::{OptionalArg, PyMethodDef};
 use rustpython_vm::protocol::PyIterReturn;
 use rustpython_vm::{AsObject, FromArgs, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
 use crate::guest::native::{Override, function};
 
-static SUM: Override = Override::new(function!(sum));
+static SUM: Override = Override::new(PyMethodDef { doc: Some("sum(iterable, /, start=0)\n--\n\n"), ..function!(sum) });
 
 pub(super) fn install(vm: &VirtualMachine) -> PyResult<()> {
     SUM.install(&vm.builtins, vm)

@@ -49,7 +49,7 @@ exec("a, b = 1, 2, 3")
 exec("a, b = [1]")
 exec("a, b = None")
 exec("'a'[0] = 'b'")
-exec("from json import nothing")
+exec("from sys import nothing")
 exec("d = {1: 1}\\nfor k in d: d[2] = 2")"""
 for attempt in attempts.splitlines():
     try:

@@ -128,7 +128,7 @@ class xmlparser(_expat.Parser):  # type: ignore[misc]
     CurrentByteIndex = ErrorByteIndex = property(lambda self: self._position()[2])
 
     def __init__(self, separator: str | None, parent: xmlparser | None, is_dtd: bool) -> None:
-        vars(self).update(_DEFAULTS if parent is None else vars(parent))
+        self.__dict__.update(_DEFAULTS if parent is None else vars(parent))
 
     def Parse(self, data: str | bytes, isfinal: bool = False, /) -> int:
         encoding = self._encoding

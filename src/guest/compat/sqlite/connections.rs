@@ -1,6 +1,7 @@
 //! Gives each connection the settings and functions of CPython's usual SQLite, and
 //! settles those that are still open when the script ends.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::f64::consts::PI;
 use std::ffi::{CStr, c_char, c_int, c_void};
@@ -13,7 +14,12 @@ use super::file;
 use crate::guest::run::lock;
 
 /// The addresses of the open connections.
-static OPEN: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
+pub(super) static OPEN: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
+
+thread_local! {
+    /// The address of the connection that this thread opened last.
+    pub(super) static NEWEST: Cell<usize> = const { Cell::new(0) };
+}
 
 /// A function's name, its number of arguments and its formula.
 struct Function(&'static CStr, c_int, fn(f64, f64) -> f64);
@@ -86,6 +92,7 @@ pub(super) unsafe extern "C" fn prepare(
         lock(&OPEN).remove(&connection.addr());
     }
     lock(&OPEN).insert(connection.expose_provenance());
+    NEWEST.set(connection.addr());
     // SAFETY: the connection is open, and each option is given the arguments that it documents.
     unsafe {
         // The bundled SQLite enforces foreign keys unasked, which would cascade deletes that CPython leaves.

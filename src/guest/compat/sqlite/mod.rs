@@ -4,18 +4,22 @@
 //! worker: in a host's process it would take the host's own databases away.
 
 mod connections;
+mod declared_types;
 mod file;
 mod vfs;
 
 use std::sync::OnceLock;
 
 use libsqlite3_sys as ffi;
-use rustpython_vm::{PyResult, VirtualMachine};
+use rustpython_vm::builtins::PyModule;
+use rustpython_vm::{Py, PyResult, VirtualMachine};
 
+use crate::guest::native::add_functions;
 use crate::guest::run::Run;
 
 /// Must succeed before a script can open a connection.
-pub(super) fn confine(vm: &VirtualMachine) -> PyResult<()> {
+pub(super) fn confine(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
+    add_functions(module, declared_types::FUNCTIONS, vm)?;
     static CONFINED: OnceLock<file::Outcome> = OnceLock::new();
     let mut seed = [0; 64];
     Run::current().entropy.fill(&mut seed, vm)?;

@@ -5,6 +5,7 @@
 
 mod assemble;
 mod plan;
+mod wording;
 
 use ruff_source_file::SourceFileBuilder;
 use rustpython_vm::builtins::{PyBytes, PyStr};
@@ -12,25 +13,33 @@ use rustpython_vm::compiler::ast::Mod;
 use rustpython_vm::compiler::ast::visitor::Visitor;
 use rustpython_vm::compiler::{self, CompileOpts, parser};
 use rustpython_vm::convert::ToPyObject;
-use rustpython_vm::function::FuncArgs;
+use rustpython_vm::function::{FuncArgs, PyMethodDef};
 use rustpython_vm::{AsObject, PyObject, PyResult, VirtualMachine};
 
 use crate::guest::native::{Override, function};
 use assemble::{Assembler, STAND_IN};
 use plan::{PIECE_BYTES, Piece};
+pub(in crate::guest) use wording::reword;
 
 const ONLY_AST: i32 = 0x400;
 const SOURCE: usize = 0;
 const MODE: usize = 2;
 const FLAGS: usize = 3;
 
-static COMPILE: Override = Override::new(function!(compile));
+const SIGNATURE: &str =
+    "compile(source, filename, mode, flags=0, dont_inherit=False, optimize=-1, *, _feature_version=-1)\n--\n\n";
+
+static COMPILE: Override = Override::new(PyMethodDef { doc: Some(SIGNATURE), ..function!(compile) });
 
 pub(super) fn install(vm: &VirtualMachine) -> PyResult<()> {
     COMPILE.install(&vm.builtins, vm)
 }
 
 fn compile(args: FuncArgs, vm: &VirtualMachine) -> PyResult {
+    compile_in_pieces(args, vm).map_err(|error| reword(error, vm))
+}
+
+fn compile_in_pieces(args: FuncArgs, vm: &VirtualMachine) -> PyResult {
     let flags = args.args.get(FLAGS).and_then(|flags| flags.try_to_value::<i32>(vm).ok());
     if flags != Some(ONLY_AST) {
         return COMPILE.call_original(args, vm);

@@ -1,0 +1,19 @@
+//! The views of an `OrderedDict` print their contents, where RustPython prints an address.
+
+use rustpython_vm::builtins::{PyModule, PyStrRef};
+use rustpython_vm::recursion::ReprGuard;
+use rustpython_vm::{Py, PyObject, PyResult, VirtualMachine};
+
+pub(super) fn correct(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
+    let empty = module.get_attr("OrderedDict", vm)?.call((), vm)?;
+    for view in ["keys", "values", "items"] {
+        vm.call_method(&empty, view, ())?.class().slots.repr.store(Some(describe));
+    }
+    Ok(())
+}
+
+fn describe(view: &PyObject, vm: &VirtualMachine) -> PyResult<PyStrRef> {
+    let Some(_guard) = ReprGuard::enter(vm, view) else { return Ok(vm.ctx.new_str("...")) };
+    let contents = vm.new_pyobj(vm.ctx.new_list(view.try_to_value(vm)?)).repr(vm)?;
+    Ok(vm.ctx.new_str(format!("{}({contents})", view.class().name())))
+}

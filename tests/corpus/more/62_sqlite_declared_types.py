@@ -20,3 +20,16 @@ for detect in [sqlite3.PARSE_DECLTYPES, sqlite3.PARSE_DECLTYPES | sqlite3.PARSE_
     cursor.row_factory = lambda cursor, row: (cursor.description[0][0], *row)
     print(cursor.fetchmany(5), cursor.rowcount, isinstance(db, sqlite3.Connection), isinstance(cursor, sqlite3.Cursor))
     db.close()
+
+
+class Shop(sqlite3.Connection):
+    def __init__(self, *args, **options):
+        super().__init__(*args, **options)
+        self.executescript("create table item(added day default '2025-03-01')")
+
+
+for detect in [0, sqlite3.PARSE_DECLTYPES]:
+    with sqlite3.connect(":memory:", 1.0, detect, factory=Shop) as db:
+        db.execute("insert into item default values")
+    print(db.execute("select * from item").fetchall(), type(db).__name__, db.in_transaction)
+    db.close()

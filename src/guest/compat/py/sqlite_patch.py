@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 native: Any = _sqlite3
+OPTIONS = ("timeout", "detect_types", "isolation_level", "check_same_thread", "factory", "cached_statements", "uri")
 ROW_FACTORY = native.Cursor.row_factory
 
 
@@ -70,13 +71,17 @@ def mixed(mixin: type, base: type) -> type:
     return CLASSES[mixin, base]
 
 
-def connect(database: Any, timeout: float = 5.0, detect_types: int = 0, *args: Any, **options: Any) -> Any:
-    if not detect_types & native.PARSE_DECLTYPES:
-        return native.connect(database, timeout, detect_types, *args, **options)
-    options["factory"] = mixed(ConvertingConnection, options.get("factory", native.Connection))
-    connection = native.connect(database, timeout, detect_types & ~native.PARSE_DECLTYPES, *args, **options)
+def connect(database: Any, *args: Any, **options: Any) -> Any:
+    """Call the factory as a class. RustPython's own `connect` skips its `__init__`."""
+    options |= zip(OPTIONS[: len(args)], args, strict=True)
+    factory = options.pop("factory", native.Connection)
+    detect = options.get("detect_types", 0)
+    if not detect & native.PARSE_DECLTYPES:
+        return factory(database, **options)
+    options["detect_types"] = detect & ~native.PARSE_DECLTYPES
+    connection = mixed(ConvertingConnection, factory)(database, **options)
     connection._address = native._newest_connection()
-    connection._by_name = bool(detect_types & native.PARSE_COLNAMES)
+    connection._by_name = bool(detect & native.PARSE_COLNAMES)
     return connection
 
 

@@ -46,8 +46,10 @@ fn may_name_another_encoding(source: &[u8]) -> bool {
 /// RustPython has a mode that returns the last value, but it ignores docstrings,
 /// `__future__` imports and annotations, so only the last expression goes through it.
 pub(super) fn compile(text: &str, name: &str, vm: &VirtualMachine) -> PyResult<Vec<PyRef<PyCode>>> {
-    let piece =
-        |source: &str, mode| vm.compile(source, mode, name).map_err(|error| error.into_pyexception(vm, Some(text)));
+    let piece = |source: &str, mode| {
+        vm.compile(source, mode, name)
+            .map_err(|error| super::compat::reword_syntax_error(error.into_pyexception(vm, Some(text)), vm))
+    };
     let Some((statements_end, expression)) = split(text) else {
         return Ok(vec![piece(text, Mode::Exec)?]);
     };

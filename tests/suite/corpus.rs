@@ -41,7 +41,7 @@ pub enum Start {
 #[derive(Debug, PartialEq, Deserialize)]
 pub struct Recorded {
     exit: u8,
-    stdout: String,
+    pub stdout: String,
     /// `null` for a deleted path.
     changes: BTreeMap<String, Json>,
 }

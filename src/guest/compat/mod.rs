@@ -7,6 +7,7 @@ mod bytes;
 mod csv;
 mod descriptors;
 mod division;
+mod module_names;
 mod ordered_dict;
 mod regex;
 mod sets;
@@ -46,6 +47,7 @@ pub(super) fn install(vm: &VirtualMachine) -> PyResult<()> {
     sets::install(vm);
     bytes::install(vm);
     division::install(vm);
+    module_names::install(vm)?;
     string_io::install(vm)
 }
 

@@ -29,7 +29,7 @@ class Shop(sqlite3.Connection):
 
 
 for detect in [0, sqlite3.PARSE_DECLTYPES]:
-    with sqlite3.connect(":memory:", 1.0, detect, factory=Shop) as db:
+    with sqlite3.connect(":memory:", detect_types=detect, factory=Shop) as db:
         db.execute("insert into item default values")
     print(db.execute("select * from item").fetchall(), type(db).__name__, db.in_transaction)
     db.close()

@@ -1,6 +1,7 @@
 //! Ordinary Python gives CPython's results.
 
 mod growth;
+mod library;
 mod manual;
 #[cfg(feature = "sqlite")]
 mod sqlite;
@@ -27,6 +28,7 @@ fn faults_of_the_interpreter_are_corrected() {
 }
 
 #[test]
-fn the_language_and_its_library_match_cpython() {
-    corpus::check("more", Start::Fixture, &WORKER);
+fn a_pasted_character_in_the_script_is_named() {
+    let outcome = worker().run("x = 1\ny\u{a0}= 2");
+    assert!(outcome.assert_raised("SyntaxError").stderr().contains("invalid non-printable character U+00A0"));
 }

@@ -1,6 +1,8 @@
 //! Operations that are quadratic in RustPython take time in proportion to their input.
 
-use super::worker;
+use draftrun::{Sandbox, Workspace};
+
+use super::{WORKER, generous};
 
 /// `job(count)` is timed at two sizes. Sixteen times the input would take 256 times as long if it were quadratic.
 #[track_caller]
@@ -14,9 +16,12 @@ def cost(count):
     return time.process_time() - start
 job(10)
 ratios = (cost({count} * 16) / cost({count}) for attempt in range(5))
-any(ratio < 64 for ratio in ratios)"
+print(any(ratio < 64 for ratio in ratios))"
     );
-    worker().run(script.as_str()).assert_value(true);
+    // The harness would stop the clock.
+    let sandbox = Sandbox::builder(WORKER.clone()).limits(generous()).build().unwrap();
+    let draft = sandbox.run(&Workspace::in_memory([("a.txt", "")]).unwrap(), script.as_str()).unwrap();
+    assert_eq!(draft.stdout(), "True\n", "{}", draft.stderr());
 }
 
 #[test]

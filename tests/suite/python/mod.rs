@@ -18,8 +18,12 @@ static WORKER: LazyLock<Engine> =
     LazyLock::new(|| WorkerOptions::new().program(env!("CARGO_BIN_EXE_draftrun")).start().unwrap());
 
 /// The time limit is generous, since tests share the machine.
+fn generous() -> Limits {
+    Limits::default().with_time(Duration::from_secs(300))
+}
+
 fn worker() -> Harness {
-    Harness::with_engine(WORKER.clone()).limits(Limits::default().with_time(Duration::from_secs(300)))
+    Harness::with_engine(WORKER.clone()).limits(generous())
 }
 
 #[test]

@@ -94,7 +94,7 @@ impl Draft {
     /// then survives its own part, and still notices any other change.
     fn read_set_once_committed(&self) -> Result<ReadSet, Error> {
         let base = self.base();
-        let mut by_parent: HashMap<RelPath, Vec<(&[u8], Option<Kind>)>> = HashMap::new();
+        let mut by_parent: HashMap<RelPath, Vec<_>> = HashMap::new();
         for change in self.diff().changes() {
             if let Some((parent, name)) = change.path.split_last() {
                 by_parent.entry(parent).or_default().push((name, change.after.as_ref().map(Entry::kind)));

@@ -50,9 +50,8 @@ pub(super) fn attempt(
     consent: Consent,
     quiet: bool,
 ) -> Outcome {
-    let failure = check_approve_and_commit(context, workspace, &mut draft, consent).err().map(|failure| {
-        if failure.kind == Kind::Stale { failure.with_hint("run the script again for a fresh draft") } else { failure }
-    });
+    let failure = check_approve_and_commit(context, workspace, &mut draft, consent).err();
+    let failure = failure.map(|failure| failure.with_hint_if_stale("run the script again for a fresh draft"));
     match &failure {
         Some(failure) => failure.print(),
         None if context.json || quiet => {}
@@ -146,7 +145,9 @@ fn announce(context: &Context, workspace: &Workspace, draft: &Draft) {
 
 pub(super) fn undo(context: &Context, id: &str) -> Outcome {
     let (workspace, draft) = context.load(id)?;
-    let undoing = with_progress(|progress| workspace.undo_with_progress(&draft, progress))?;
+    let undoing = with_progress(|progress| workspace.undo_with_progress(&draft, progress)).map_err(|error| {
+        Failure::from(error).with_hint_if_stale("nothing was reverted, since that would lose the later edits")
+    })?;
     if context.json {
         print_json(undoing.to_json())?;
     } else {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use draftrun::{
-    Approval, CheckOptions, CheckStatus, Draft, DraftSummary, Effect, EffectOrigin, EffectOutcome, FileStat,
+    Approval, ChangeKind, CheckOptions, CheckStatus, Draft, DraftSummary, Effect, EffectOrigin, EffectOutcome, FileStat,
 };
 use serde_json::{Value as Json, json};
 
@@ -126,6 +126,13 @@ pub(super) fn diff_stat(context: &Context, id: &str) -> Outcome {
             console.text(PLAIN, format_args!("{} => ", shown_path(from)));
         }
         console.text(PLAIN, shown_path(&file.path));
+        match file.kind {
+            _ if file.renamed_from.is_some() => {}
+            ChangeKind::Create => console.text(GOOD, " (new)"),
+            ChangeKind::Delete => console.text(BAD, " (deleted)"),
+            ChangeKind::Metadata => console.text(NOTICE, " (mode)"),
+            ChangeKind::Modify => {}
+        }
         if file.binary {
             console.text(NOTICE, format_args!(" (binary, {} => {} bytes)", file.size_before, file.size_after));
         }

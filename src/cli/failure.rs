@@ -64,6 +64,10 @@ impl Failure {
         Self { hint: hint.into(), ..self }
     }
 
+    pub(super) fn with_hint_if_stale(self, hint: &str) -> Self {
+        if self.kind == Kind::Stale { self.with_hint(hint) } else { self }
+    }
+
     pub(super) fn to_json(&self) -> Json {
         let paths: Json = self.paths.iter().map(|path| path.to_string_lossy()).collect();
         json!({ "type": self.kind.name(), "message": self.message, "hint": self.hint, "paths": paths })

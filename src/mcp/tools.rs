@@ -135,7 +135,7 @@ pub(super) fn prepare_commit(host: &Host, args: DraftArgs, cancel: CancelHandle)
     if !matches!(draft.state(), State::Pending | State::Approved) {
         return Ok(draft);
     }
-    let draft = host.workspace.check(&draft, &CheckOptions::required().cancel(cancel))?;
+    let draft = host.workspace.check(&draft, &CheckOptions::required().reviewers(&host.reviewers).cancel(cancel))?;
     if let Decision::Review(_) = draft.decide() {
         host.workspace.ensure_fresh(&draft)?;
     }

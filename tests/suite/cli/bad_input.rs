@@ -1,5 +1,10 @@
 //! Each mistake gets one message that names its cause, and changes nothing.
 
+use std::ffi::OsStr;
+use std::fs::{self, DirBuilder, File};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::DirBuilderExt;
+
 use super::{CREATE, Project, assert_holds};
 
 #[test]
@@ -75,4 +80,32 @@ fn an_unusable_state_directory_is_draftruns_own_failure() {
     let error = project.json(&["run", "-c", CREATE, "--commit"], 125)["error"].take();
     assert_holds(error["message"].as_str().unwrap(), &["state", "Not a directory"]);
     assert_eq!(project.read("new.txt"), None);
+}
+
+#[test]
+fn odd_entries_in_the_folder_harm_no_run_that_does_not_read_them() {
+    let project = Project::new();
+    rustix::fs::mkfifoat(rustix::fs::CWD, project.path("fifo"), rustix::fs::Mode::RUSR).unwrap();
+    File::create(project.path("huge")).unwrap().set_len(5 << 30).unwrap();
+    File::create(project.path("").join(OsStr::from_bytes(b"caf\xe9"))).unwrap();
+    DirBuilder::new().mode(0o000).create(project.path("closed")).unwrap();
+    let code = format!("import os; {CREATE}; len(os.listdir())");
+    let draft = project.json(&["run", "-c", &code, "--commit"], 0);
+    assert_eq!((&draft["value"], &draft["stats"]["read_bytes"]), (&6.into(), &0.into()));
+    assert_eq!(project.read("new.txt").unwrap(), "new\n");
+    fs::remove_dir(project.path("closed")).unwrap();
+}
+
+#[test]
+fn a_damaged_draft_is_named_and_the_others_stay_usable() {
+    let project = Project::new();
+    let (damaged, sound) = (project.draft(CREATE), project.draft(CREATE));
+    let store = fs::read_dir(project.path("../state/folders")).unwrap().next().unwrap().unwrap().path();
+    let name = format!("{damaged}.draft");
+    fs::write(store.join(&name), "junk").unwrap();
+    assert_holds(project.json(&["show", &damaged], 125)["error"]["message"].as_str().unwrap(), &[&name]);
+    let listed = project.run(&["list"]);
+    assert_holds(&listed.stderr, &["warning: ", &name]);
+    assert_holds(&listed.stdout, &[&sound]);
+    project.json(&["commit", &sound], 0);
 }

@@ -25,6 +25,11 @@ fn a_draft_is_listed_shown_approved_committed_and_undone() {
     assert_eq!(project.read("a.txt"), None);
     assert_holds(project.json(&["commit", prefix], 2)["commit_error"]["message"].as_str().unwrap(), &["committed"]);
 
+    project.write("a.txt", "later\n");
+    assert_holds(&project.run(&["undo", prefix]).stderr, &["a.txt", "nothing was reverted"]);
+    assert_eq!(project.json(&["undo", prefix], 123)["error"]["paths"], json!(["a.txt"]));
+    std::fs::remove_file(project.path("a.txt")).unwrap();
+
     let undoing = id_of(&project.json(&["undo", prefix], 0));
     assert_eq!(project.read("a.txt").unwrap(), "one\ntwo\n");
     assert_eq!(project.json(&["show", &id], 0)["state"], "undone");
@@ -74,7 +79,7 @@ fn a_piped_diff_is_one_that_git_applies() {
     let project = Project::new();
     let id = project.draft(r"open('a.txt', 'wb').write(b'one\r\n\xe9\n'); open('b.bin', 'wb').write(b'\0\1')");
     let stat = project.run(&["diff", &id, "--stat"]).stdout;
-    assert_holds(&stat, &["+2 -2  a.txt\n", "b.bin (binary, 0 => 2 bytes)", "2 paths changed"]);
+    assert_holds(&stat, &["+2 -2  a.txt\n", "b.bin (new) (binary, 0 => 2 bytes)", "2 paths changed"]);
     assert_eq!(project.json(&["diff", &id, "--stat"], 0)["files"][0]["added"], 2);
     assert_holds(project.json(&["diff", &id], 0)["patch"].as_str().unwrap(), &["\n-two\n"]);
 

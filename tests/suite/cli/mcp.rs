@@ -200,6 +200,8 @@ fn checks_are_offered_when_configured_and_bind_a_commit() {
     let (bad, good) = (client.draft(CREATE), client.draft("open('a.txt', 'a').write('good')"));
     assert_eq!(client.call("commit", json!({"id": bad}))["error"]["type"], "denied");
     assert_eq!(client.call("show", json!({"id": bad}))["checks"][0]["status"], "failed");
+    let made_without_checks = project.draft(CREATE);
+    assert_eq!(client.call("commit", json!({"id": made_without_checks}))["error"]["type"], "denied");
     assert_eq!(client.call("check", json!({"id": good}))["checks"][0]["status"], "passed");
     assert_eq!(client.call("commit", json!({"id": good}))["state"], "committed");
 }

@@ -150,7 +150,7 @@ fn a_policy_file_counts_only_when_named_and_no_script_can_change_it() {
     run("print('long')", &["--policy", "draftrun.toml"], 124);
     run("print('long')", &["--policy", "draftrun.toml", "--limit", "output_bytes=1KiB"], 0);
 
-    project.write("rules.toml", "");
+    project.write("rules.toml", "version = 1");
     std::os::unix::fs::symlink("rules.toml", project.path("link.toml")).unwrap();
     for code in ["open('rules.toml', 'w')", "import os; os.remove('link.toml')"] {
         assert_eq!(run(code, &["--policy", "link.toml", "--commit", "--yes"], 1)["verdict"], "deny", "{code}");

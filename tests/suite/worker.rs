@@ -107,7 +107,7 @@ fn each_runaway_script_is_stopped_by_a_limit_that_it_names() {
 
 #[test]
 fn the_native_stack_follows_the_recursion_limit() {
-    let nested = "rows = []\nfor n in range(100_000): rows = [rows, n]\nrepr(rows)";
+    let nested = "import json, pickle\nrows = []\nfor n in range(100_000): rows = [rows, n]";
     let cached = "
 import functools, sys
 sys.setrecursionlimit(10_000)
@@ -116,7 +116,10 @@ def depth(n): return n and 1 + depth(n - 1)
 print(depth(9_000))";
     let limits = Limits::default().with_time(Duration::from_secs(120));
     for engine in [&*ENGINE, &Engine::in_process()] {
-        assert_eq!(stopped_by(&try_run_on(engine, limits.clone(), nested).unwrap()), "recursion");
+        for function in ["repr", "json.dumps", "pickle.dumps"] {
+            let draft = try_run_on(engine, limits.clone(), &format!("{nested}\n{function}(rows)")).unwrap();
+            assert_eq!(stopped_by(&draft), "recursion", "{function}");
+        }
         assert_prints(&try_run_on(engine, limits.clone().with(Limit::Recursion, 10_000), cached).unwrap(), "9000\n");
     }
 }

@@ -22,6 +22,10 @@ NETWORK_PACKAGES = {"aiohttp", "httpx", "requests", "urllib3"}
 
 
 def format_traceback(error: BaseException) -> str:
+    notes = getattr(error, "__notes__", None)
+    if isinstance(error, RecursionError) and isinstance(notes, list) and len(notes) > 10:
+        # json and pickle add one for each level, and together they would pass exception_bytes.
+        notes[5:-5] = [f"[{len(notes) - 10} more notes]"]
     return "".join(traceback.format_exception(error))
 
 

@@ -9,12 +9,12 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::{Errno, retry_on_intr};
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendFlags, recvmsg, send};
-use rustix::process::{Pid, Signal, WaitOptions, kill_process, wait};
+use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, wait};
 
 use super::Guest;
 use super::worker::Template;
 use crate::engine::worker::frame;
-use crate::engine::worker::linux::process;
+use crate::engine::worker::linux::{Usage, process};
 use crate::engine::worker::protocol::{self, BANNER_PREFIX, Demand, Greeting};
 
 /// A worker that has not been reaped, so that its id cannot yet mean another process.
@@ -36,7 +36,9 @@ pub(super) fn serve<G: Guest>(preload: bool) -> io::Result<()> {
     // SAFETY: this is the top of `main`, and it never returns there: what was inherited has no owner.
     unsafe { process::close_descriptors(process::highest_descriptor) }?;
     let child_ended = process::watch_children()?;
-    let mut template = Template::<G>::boot(preload);
+    // A single worker is ready sooner if it boots by itself, with no page to copy or to map again.
+    let mut template =
+        check_single_thread().and_then(|()| preload.then(|| Template::<G>::boot(getpid(), preload)).transpose());
 
     let mut children = Vec::<Child>::new();
     let mut highest_fd = child_ended.as_raw_fd();
@@ -72,6 +74,14 @@ pub(super) fn serve<G: Guest>(preload: bool) -> io::Result<()> {
     Ok(())
 }
 
+/// Another thread would escape Landlock, and could hold a lock across a fork.
+fn check_single_thread() -> Result<(), String> {
+    match Usage::of("self").map_err(|error| error.to_string())?.threads {
+        1 => Ok(()),
+        _ => Err("a thread was started before `draftrun::serve_if_worker()`, which must come first".into()),
+    }
+}
+
 /// Tells the host how each dead worker ended.
 fn reap(child_ended: &OwnedFd, children: &mut Vec<Child>) {
     let _ = rustix::io::read(child_ended, &mut [0; 128]);
@@ -98,24 +108,36 @@ fn receive_demand(control: BorrowedFd<'_>) -> Option<(Demand, Vec<OwnedFd>)> {
 }
 
 fn fork<G: Guest>(
-    template: &mut Result<Template<G>, String>,
+    template: &mut Result<Option<Template<G>>, String>,
     demand: Demand,
     fds: Vec<OwnedFd>,
     highest_fd: RawFd,
 ) -> Option<Child> {
     // Some are missing if this process is out of descriptors. The host then sees a hang-up.
     let [socket, lifeline] = <[OwnedFd; 2]>::try_from(fds).ok()?;
-    let problem = match template {
-        // SAFETY: `Template::boot` found this process to have one thread, and it starts no other.
-        Ok(template) => match unsafe { libc::fork() } {
-            0 => template.become_worker(socket, demand, highest_fd),
-            -1 => format!("cannot fork: {}", io::Error::last_os_error()),
-            pid => return Pid::from_raw(pid).map(|pid| Child { pid, lifeline: Some(lifeline) }),
+    let template = template.as_mut().inspect_err(|problem| refuse(&socket, problem)).ok()?;
+    let parent = getpid();
+    // SAFETY: this process was found to have one thread, before and after any boot, and it starts no other.
+    match (unsafe { libc::fork() }, template) {
+        (0, Some(template)) => template.become_worker(socket, demand, highest_fd),
+        (0, None) => match Template::<G>::boot(parent, false) {
+            Ok(mut template) => template.become_worker(socket, demand, highest_fd),
+            Err(problem) => {
+                refuse(&socket, &problem);
+                process::exit(1)
+            }
         },
-        Err(problem) => problem.clone(),
-    };
+        (-1, _) => {
+            refuse(&socket, &format!("cannot fork: {}", io::Error::last_os_error()));
+            None
+        }
+        (pid, _) => Pid::from_raw(pid).map(|pid| Child { pid, lifeline: Some(lifeline) }),
+    }
+}
+
+/// Tells the host why it gets no worker.
+fn refuse(socket: &OwnedFd, problem: &str) {
     let mut bytes = Vec::new();
-    frame::encode(&Greeting::Failed(problem), &mut bytes);
+    frame::encode(&Greeting::Failed(problem.to_owned()), &mut bytes);
     let _ = send(socket, &bytes, SendFlags::NOSIGNAL | SendFlags::DONTWAIT);
-    None
 }

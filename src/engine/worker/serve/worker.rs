@@ -5,7 +5,7 @@ use std::os::fd::{AsRawFd, IntoRawFd, OwnedFd, RawFd};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustix::process::{Pid, getpid};
+use rustix::process::Pid;
 
 use super::Guest;
 use super::channel::{self, HostChannel, SOCKET};
@@ -28,7 +28,7 @@ impl Drop for ExitOnPanic {
     }
 }
 
-/// All that can be made ready before the fork.
+/// All that can be made ready before the fork, where one parent serves many runs.
 pub(super) struct Template<G> {
     guest: G,
     parent: Pid,
@@ -39,12 +39,9 @@ pub(super) struct Template<G> {
 }
 
 impl<G: Guest> Template<G> {
-    pub fn boot(preload: bool) -> Result<Self, String> {
+    /// The process must have one thread.
+    pub fn boot(parent: Pid, preload: bool) -> Result<Self, String> {
         let text = |error: io::Error| error.to_string();
-        // Another thread would escape Landlock, and could hold a lock across a fork.
-        if Usage::of("self").map_err(text)?.threads != 1 {
-            return Err("a thread was started before `draftrun::serve_if_worker()`, which must come first".into());
-        }
         // SAFETY: this is the only thread.
         unsafe { process::forget_surroundings() }.map_err(text)?;
         memory::tune_allocator();
@@ -62,7 +59,7 @@ impl<G: Guest> Template<G> {
         }
         memory::handle_traps(channel::report_exhaustion).map_err(text)?;
         let safeguards = lockdown::apply();
-        Ok(Self { guest, parent: getpid(), baseline, filter, safeguards, unhurried: Unhurried::begin() })
+        Ok(Self { guest, parent, baseline, filter, safeguards, unhurried: Unhurried::begin() })
     }
 
     /// Is called in the new process.

@@ -33,9 +33,9 @@ struct Impostor {
 }
 
 impl Guest for Impostor {
-    fn boot(_preload: bool) -> Result<Self, String> {
+    fn boot(preload: bool) -> Result<Self, String> {
         process::size_stack(8 << 20);
-        Ok(Self { parent: std::process::id() })
+        Ok(Self { parent: if preload { std::process::id() } else { std::os::unix::process::parent_id() } })
     }
 
     fn warm(&self) {}

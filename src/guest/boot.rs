@@ -9,7 +9,9 @@ use rustpython_vm::signal::UserSignalReceiver;
 use rustpython_vm::vm::Paths;
 use rustpython_vm::{AsObject, Context, Interpreter, Py, PyResult, Settings, VirtualMachine};
 
-use super::{Options, charmap, compat, entropy, errors, io, lockdown, native, posix, support, threads, time, tools};
+use super::{
+    Options, accounts, charmap, compat, entropy, errors, io, lockdown, native, posix, support, threads, time, tools,
+};
 
 /// RustPython's native modules that reach nothing outside the interpreter, once `adapt` has run.
 #[rustfmt::skip]
@@ -24,7 +26,10 @@ const ALLOWED: &[&str] = &[
 ];
 
 /// Modules that only the guest defines. `adapt` fills them.
-const OWN: [&str; 2] = ["posix", support::NAME];
+const OWN: [&str; 4] = ["grp", "posix", "pwd", support::NAME];
+
+/// RustPython imports this as it starts, which takes a sixth of the boot. `compile` imports it when it is needed.
+const DEFERRED: &str = "_ast";
 
 type Definitions = BTreeMap<&'static str, &'static PyModuleDef>;
 
@@ -116,6 +121,9 @@ fn definitions(ctx: &Context, options: Options) -> (Definitions, Definitions) {
 
 fn execute<const TABLE: usize>(vm: &VirtualMachine, module: &Py<PyModule>) -> PyResult<()> {
     let name = module.name.expect("a native module has a name").as_str();
+    if name == DEFERRED && !vm.initialized {
+        return Ok(());
+    }
     let (originals, _) = DEFINITIONS[TABLE].wait();
     originals[name].exec_module(vm, module)?;
     adapt(name, module, vm)?;
@@ -133,6 +141,8 @@ fn adapt(name: &str, module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()>
         "_random" => entropy::adapt_random(module, vm),
         "_thread" => threads::adapt(module, vm),
         "gc" => lockdown::adapt_gc(module, vm),
+        "grp" => accounts::fill_groups(module, vm),
+        "pwd" => accounts::fill_users(module, vm),
         "marshal" => lockdown::adapt_marshal(module, vm),
         "time" => time::adapt(module, vm),
         _ => Ok(()),
@@ -140,6 +150,7 @@ fn adapt(name: &str, module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()>
 }
 
 fn finish(vm: &VirtualMachine) -> PyResult<()> {
+    native::modules(vm)?.del_item(DEFERRED, vm)?;
     let imported_early = native::modules(vm)?.items_vec();
     lockdown::install(vm)?;
     io::install_streams(vm)?;

@@ -1,13 +1,14 @@
 //! What follows a script's last statement: its report, then Python's usual shutdown.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use draftrun_policy::Limit;
 use rustpython_vm::builtins::{PyBaseException, PyInt, PyModule, PyStr};
-use rustpython_vm::{AsObject, Py, PyObject, PyRef, PyResult, VirtualMachine};
+use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
 use super::run::{Run, enforce, halt};
-use super::{errors, native, support};
+use super::{errors, io, native, support};
 use crate::kernel::call::Ending;
 
 /// Deep enough to import `traceback` and format an exception.
@@ -128,6 +129,9 @@ fn release_modules(main: PyRef<PyModule>, modules_before: usize, has_files: bool
     if !has_files && own.iter().all(|module| module.as_object().strong_count() == 1 && is_unshared(module)) {
         return Ok(());
     }
+    if has_files {
+        finalize_in_order(&own, vm);
+    }
     let mut watched = Vec::new();
     for module in own {
         // A dict cannot be watched, so its module is made to live exactly as long.
@@ -146,6 +150,48 @@ fn release_modules(main: PyRef<PyModule>, modules_before: usize, has_files: bool
         collect_garbage(vm);
     }
     Ok(())
+}
+
+/// Runs the finalizers of what `modules` hold, so that nothing is closed before what still has to write to it.
+///
+/// The collector keeps no order, and first clears weak references such as the one that `gzip` flushes through.
+fn finalize_in_order(modules: &[PyRef<PyModule>], vm: &VirtualMachine) {
+    let types = &vm.ctx.types;
+    // What lies behind these belongs to the standard library as much as to the script.
+    let is_boundary = |object: &PyObject| {
+        [types.module_type, types.type_type, types.function_type, types.frame_type]
+            .iter()
+            .any(|class| object.fast_isinstance(class))
+    };
+    let mut seen = HashSet::new();
+    let mut pending: Vec<(PyObjectRef, bool)> = modules.iter().map(|module| (module.dict().into(), false)).collect();
+    let mut innermost_first = Vec::new();
+    while let Some((object, is_explored)) = pending.pop() {
+        if is_explored {
+            innermost_first.push(object);
+        } else if !is_boundary(&object) && seen.insert(object.get_id()) {
+            if object.class().slots.del.load().is_some() {
+                pending.push((object.clone(), true));
+            }
+            let is_leaf = |part: &PyObjectRef| !part.is_gc_tracked() && part.class().slots.del.load().is_none();
+            pending.extend(
+                object.gc_get_referents().into_iter().rev().filter(|part| !is_leaf(part)).map(|part| (part, false)),
+            );
+        }
+    }
+    let standard = ["stdout", "stderr"].map(|name| vm.sys_module.get_attr(name, vm).ok());
+    let holds_standard = |object: &PyObjectRef| {
+        let mut layers =
+            standard.iter().flatten().flat_map(|stream| [Some(stream.clone()), stream.get_attr("buffer", vm).ok()]);
+        layers.any(|layer| layer.is_some_and(|layer| layer.is(object)))
+    };
+    // Any other finalizer may write to a global file.
+    let (streams, others): (Vec<_>, Vec<_>) =
+        innermost_first.into_iter().rev().partition(|object| io::is_stream(object));
+    others
+        .iter()
+        .chain(streams.iter().filter(|stream| !holds_standard(stream)))
+        .for_each(|object| object.try_call_finalizer());
 }
 
 fn is_from_file(module: &PyObject, vm: &VirtualMachine) -> bool {

@@ -3,6 +3,7 @@
 //! The guest holds no authority: `posix`, `FileIO` and the tools only ask the
 //! kernel, and RustPython's own ways to the host are closed in `lockdown`.
 
+mod accounts;
 mod args;
 mod boot;
 mod charmap;

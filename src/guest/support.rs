@@ -22,8 +22,6 @@ const MODULES: &[(&str, &str)] = &[
     ("_signal", include_str!("python/_signal.py")),
     ("_socket", include_str!("python/_socket.py")),
     ("fcntl", include_str!("python/fcntl.py")),
-    ("grp", include_str!("python/grp.py")),
-    ("pwd", include_str!("python/pwd.py")),
     ("select", include_str!("python/select.py")),
 ];
 

@@ -6,7 +6,7 @@ mod text;
 
 use std::sync::Mutex;
 
-use rustpython_vm::builtins::{PyModule, PyWeak};
+use rustpython_vm::builtins::{PyModule, PyTypeRef, PyWeak};
 use rustpython_vm::function::{FuncArgs, PyMethodDef};
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
@@ -25,6 +25,7 @@ static PRINT: Override = Override::new(function!(print));
 static LAYERS: std::sync::OnceLock<Layers> = std::sync::OnceLock::new();
 
 struct Layers {
+    base: PyTypeRef,
     reader: PyObjectRef,
     writer: PyObjectRef,
     random: PyObjectRef,
@@ -60,6 +61,7 @@ impl OpenFiles {
 pub(super) fn adapt(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
     const FUNCTIONS: &[PyMethodDef] = functions![open, open_code];
     let layers = Layers {
+        base: module.get_attr("_IOBase", vm)?.try_into_value(vm)?,
         reader: module.get_attr("BufferedReader", vm)?,
         writer: module.get_attr("BufferedWriter", vm)?,
         random: module.get_attr("BufferedRandom", vm)?,
@@ -70,6 +72,10 @@ pub(super) fn adapt(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> 
     text::adapt(module, vm)?;
     module.set_attr("FileIO", FileIO::make_class(native_class(module, "_RawIOBase", vm)?, vm).to_owned(), vm)?;
     add_functions(module, FUNCTIONS, vm)
+}
+
+pub(super) fn is_stream(object: &PyObject) -> bool {
+    object.fast_isinstance(&LAYERS.wait().base)
 }
 
 /// Makes new standard streams. Output is unbuffered, as with `python -u`, so a run that is killed loses none.

@@ -116,7 +116,7 @@ fn getgrouplist(_: FuncArgs, vm: &VirtualMachine) -> Vec<PyObjectRef> {
 }
 
 fn getlogin() -> &'static str {
-    "user"
+    crate::guest::accounts::NAME
 }
 
 fn cpu_count() -> u32 {

@@ -36,7 +36,7 @@ def missing_module_hint(error: ImportError) -> str | None:
     if not isinstance(error, ModuleNotFoundError):
         return native_extension_hint(f"{name}.{getattr(error, 'name_from', None)}")
     if name == "_multiprocessing":
-        return _draftrun.NO_PROCESSES
+        return str(_draftrun.NO_PROCESSES)
     package = name.partition(".")[0]
     if name in ("_sqlite3", "sqlite3"):
         return "sqlite3 is only available in the worker engine. Use csv or json files, or ask for the worker."

@@ -1,9 +1,12 @@
 """Lets subprocess and multiprocessing be imported. No process can be started."""
 
 import errno
-from typing import NoReturn
 
 import _draftrun
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
 
 
 def fork_exec(*args: object) -> NoReturn:

@@ -3,8 +3,6 @@
 Every interpreter compiles this file, so it stays short and imports no other Python.
 """
 
-from __future__ import annotations
-
 import _frozen_importlib
 import _imp
 import _io
@@ -52,7 +50,7 @@ def exec_frozen(module: Any) -> None:
     name = module.__spec__.name
     code = _imp.get_frozen_object(name)
     # RustPython's name for the file is the module's, which tracebacks would look for in the workspace.
-    _imp._fix_co_filename(code, f"<frozen {name}>")
+    _imp._fix_co_filename(code, f"<frozen {name}>")  # type: ignore[attr-defined]
     bootstrap._call_with_frames_removed(exec, code, module.__dict__)
     if name in ADAPTED:
         __import__("_draftrun_adapt").adapt(name, module)

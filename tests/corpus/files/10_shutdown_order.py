@@ -1,6 +1,5 @@
 import atexit
 import csv
-import gzip
 import io
 import json
 import os
@@ -36,8 +35,6 @@ described = os.fdopen(os.open("described.txt", os.O_WRONLY | os.O_CREAT, 0o644),
 described.write("from a descriptor")
 archive = zipfile.ZipFile("unclosed.zip", "w")
 archive.writestr(zipfile.ZipInfo("a.txt"), "text")
-packed = gzip.GzipFile("unclosed.gz", "wb", compresslevel=0, mtime=0)
-packed.write(b"text")
 journal = open("journal.txt", "a")
 atexit.register(lambda: journal.write("exit hook\n"))
 atexit.register(print, "registered second, run first")

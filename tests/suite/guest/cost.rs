@@ -33,8 +33,18 @@ fn file_operations_take_the_fewest_calls() {
 
 #[test]
 fn booting_imports_nothing_large() {
-    run("import sys\n[name for name in ('os', 're', 'collections', 'traceback', 'typing') if name in sys.modules]")
-        .assert_value([""; 0]);
+    let imported =
+        "[name for name in ('_ast', 'os', 're', 'traceback', 'typing') if name in __import__('sys').modules]";
+    run(imported).assert_value([""; 0]);
+    run(format!("import json, pathlib, shutil\n{imported}")).assert_value(["os", "re"]);
+}
+
+#[test]
+fn compile_gives_a_tree_though_ast_was_never_imported() {
+    in_own_process(|| {
+        run("eval(compile('1', 'f', 'eval')), type(compile('x', 'f', 'eval', flags=0x400).body).__name__")
+            .assert_value((1, "Name"));
+    });
 }
 
 /// The growth of the process in KiB over `runs` runs, after a few to warm up.

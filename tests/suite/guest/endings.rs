@@ -92,6 +92,32 @@ sys.held.write('held')
 }
 
 #[test]
+fn unclosed_archives_are_finished_before_the_files_beneath_them() {
+    let write = "import bz2, gzip, sys, zipfile
+class Footer:
+    def __del__(self):
+        log.write('footer')
+        print('still open', file=out)
+out = sys.stdout
+log = open('log', 'w')
+footer = Footer()
+files = {'a.gz': gzip.open('a.gz', 'wb'), 'b.gz': gzip.GzipFile(fileobj=open('b.gz', 'wb'), mode='wb')}
+files['c.bz2'] = bz2.open('c.bz2', 'wb')
+for file in files.values():
+    file.write(b'text')
+text = gzip.open('d.gz', 'wt')
+text.write('text')
+raw = open('e.zip', 'wb')
+archive = zipfile.ZipFile(raw, 'w')
+archive.writestr('a', 'text')";
+    let read = "import bz2, gzip, zipfile
+[gzip.open(name).read() for name in ('a.gz', 'b.gz', 'd.gz')] + [bz2.open('c.bz2').read(), zipfile.ZipFile('e.zip').read('a')] == [b'text'] * 5";
+    let outcome = run(write);
+    outcome.assert_file("log", "footer").assert_stdout("still open\n").then(read).assert_value(true);
+    assert_eq!(outcome.stderr(), "");
+}
+
+#[test]
 fn a_traceback_shows_the_lines_of_the_script_and_its_modules() {
     let harness =
         fresh().file("helper.py", "def fail():\n    raise KeyError('k')\nfail()\n").file("job.py", "another file\n");

@@ -71,3 +71,12 @@ os.pread(files[1], 9, 0).decode(), os.listdir('/tmp'), os.listdir()";
         .assert_value(("textext", [""; 0], [".nameless-0"]))
         .assert_unchanged();
 }
+
+#[test]
+fn the_only_account_is_the_scripts_own() {
+    let script = "import getpass, grp, os, pathlib, pwd
+me = pwd.getpwnam(getpass.getuser())
+print(me.pw_uid == os.getuid(), pathlib.Path().owner(), pathlib.Path().group(), len(pwd.getpwall()), grp.getgrall()[0].gr_mem)
+pwd.getpwnam('root')";
+    on(&WARM).run(script).assert_stdout("True user user 1 []\n").assert_raised("KeyError");
+}

@@ -40,6 +40,10 @@ fn compile(args: FuncArgs, vm: &VirtualMachine) -> PyResult {
 }
 
 fn compile_in_pieces(args: FuncArgs, vm: &VirtualMachine) -> PyResult {
+    if args.args.len() > FLAGS || args.kwargs.contains_key("flags") {
+        // The flags may ask for a tree, whose classes booting leaves out.
+        vm.import("_ast", 0)?;
+    }
     let flags = args.args.get(FLAGS).and_then(|flags| flags.try_to_value::<i32>(vm).ok());
     if flags != Some(ONLY_AST) {
         return COMPILE.call_original(args, vm);

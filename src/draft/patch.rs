@@ -13,7 +13,7 @@ use crate::Error;
 pub struct FileStat {
     /// Relative to the folder.
     pub path: PathBuf,
-    /// Where it was, if it only moves.
+    /// Where it was, if it moves.
     pub renamed_from: Option<PathBuf>,
     /// What happens to the path.
     pub kind: ChangeKind,

@@ -3,6 +3,7 @@
 mod align;
 mod git;
 mod hunks;
+mod likeness;
 mod section;
 #[cfg(test)]
 mod tests;
@@ -82,7 +83,7 @@ impl<'a> Patch<'a> {
     ///
     /// What git cannot express is told in lines that start with `#`, which git skips.
     pub fn write_to(&self, out: &mut dyn Write) -> Result<(), BlobError> {
-        for section in sections(self.diff) {
+        for section in sections(self.diff, self.blobs) {
             for note in &section.notes {
                 writeln!(out, "{note}").map_err(BlobError::Write)?;
             }
@@ -103,7 +104,7 @@ impl<'a> Patch<'a> {
     /// The patch for a reader: whatever a terminal would obey, hide or reorder is escaped, and binary data is summed up.
     pub fn lines(&self) -> impl Iterator<Item = Result<PatchLine, BlobError>> + use<'a> {
         let blobs = self.blobs;
-        sections(self.diff).flat_map(move |section| {
+        sections(self.diff, self.blobs).flat_map(move |section| {
             let mut lines: Vec<_> =
                 section.notes.into_iter().map(|text| PatchLine { role: LineRole::Note, text }).collect();
             let shown = section.pairs.into_iter().try_for_each(|pair| show_pair(pair, blobs, &mut lines));
@@ -113,7 +114,8 @@ impl<'a> Patch<'a> {
 
     /// The size of each change that [`lines`](Self::lines) shows. A rename counts once.
     pub fn stats(&self) -> Result<Vec<FileStat>, BlobError> {
-        let shown = sections(self.diff).filter(|section| !(section.notes.is_empty() && section.pairs.is_empty()));
+        let shown =
+            sections(self.diff, self.blobs).filter(|section| !(section.notes.is_empty() && section.pairs.is_empty()));
         shown.map(|section| self.stat(&section)).collect()
     }
 

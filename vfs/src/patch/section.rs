@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use super::likeness::edited_renames;
 use crate::{BlobError, BlobId, BlobStore, Change, Diff, Entry, Kind, RelPath};
 
 /// Texts above these sizes are not compared by line, which bounds the memory of a comparison.
@@ -114,7 +115,7 @@ impl<'a> Pair<'a> {
             _ => {}
         }
         if from != to {
-            lines.push("similarity index 100%".to_owned());
+            lines.extend(self.has_same_contents().then(|| "similarity index 100%".to_owned()));
             lines.extend([format!("rename from {}", name("", from)), format!("rename to {}", name("", to))]);
         }
         lines
@@ -138,8 +139,9 @@ pub(super) struct Section<'a> {
 }
 
 /// The sections in the diff's order. A rename stands at its new path.
-pub(super) fn sections(diff: &Diff) -> impl Iterator<Item = Section<'_>> {
-    let renames = diff.renames();
+pub(super) fn sections<'a>(diff: &'a Diff, blobs: &BlobStore) -> impl Iterator<Item = Section<'a>> + use<'a> {
+    let mut renames = diff.renames();
+    renames.extend(edited_renames(diff, &renames, blobs));
     let moved_away: HashSet<_> = renames.iter().map(|rename| &rename.from.path).collect();
     let sources: HashMap<_, _> = renames.iter().map(|rename| (&rename.to.path, rename.from)).collect();
     let changes = diff.changes();

@@ -244,3 +244,30 @@ fn renames_are_paired_one_to_one_and_by_name_first() {
         diff.renames().iter().map(|rename| format!("{} {}", rename.from.path, rename.to.path)).collect();
     assert_eq!(pairs, ["old/b new/0", "old/a new/a", "old/c new/c"]);
 }
+
+#[test]
+fn a_file_that_is_moved_and_edited_shows_only_its_edit() {
+    let old = tree([("a", file("one\ntwo\nthree\n")), ("gone", file("one\nof a different kind\n"))]);
+    let new = tree([("b", file("one\n2\nthree\n")), ("c", file("one\nand little else in common\n"))]);
+    let shown = shown(&old, &new).join("|");
+    let moved = "diff --git a/a b/b|rename from a|rename to b|--- a/a|+++ b/b|@@ -1,3 +1,3 @@| one|-two|+2| three|";
+    assert!(shown.starts_with(moved) && shown.matches("rename from").count() == 1, "{shown}");
+    assert_git_applies(&old, &new);
+}
+
+#[test]
+fn moved_files_that_differ_only_by_name_keep_their_names() {
+    let package = |name: &str| {
+        tree(
+            (0..20)
+                .map(|number| (format!("{name}/m{number}"), file(format!("import {name}\n# the same long header\n")))),
+        )
+    };
+    let (diff, blobs) = diff(&package("old"), &package("new"));
+    let stats = Patch::new(&diff, &blobs).stats().unwrap();
+    assert_eq!(stats.len(), 20);
+    for stat in stats {
+        assert_eq!(stat.renamed_from.unwrap().to_string().replace("old", "new"), stat.path.to_string());
+        assert_eq!((stat.added, stat.removed), (1, 1));
+    }
+}

@@ -19,7 +19,7 @@ const ALLOWED: &[&str] = &[
     "_abc", "_ast", "_asyncio", "_bisect", "_blake2", "_bz2", "_codecs", "_codecs_cn", "_codecs_hk", "_codecs_iso2022",
     "_codecs_jp", "_codecs_kr", "_codecs_tw", "_collections", "_contextvars", "_datetime", "_elementtree",
     "_functools", "_hashlib", "_heapq", "_imp", "_io", "_json", "_lzma", "_md5", "_multibytecodec", "_opcode",
-    "_operator", "_pickle", "_queue", "_random", "_sha1", "_sha256", "_sha3", "_sha512", "_sre", "_stat", "_statistics",
+    "_operator", "_pickle", "_queue", "_random", "_sha1", "_sha256", "_sha3", "_sha512", "_stat", "_statistics",
     "_string", "_struct", "_suggestions", "_symtable", "_sysconfig", "_sysconfigdata", "_thread", "_types",
     "_typing", "_warnings", "_weakref", "_zoneinfo", "array", "atexit", "binascii", "cmath", "errno", "gc", "itertools",
     "marshal", "math", "time", "unicodedata", "zlib",

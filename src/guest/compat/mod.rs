@@ -36,7 +36,7 @@ pub(super) const PYTHON_MODULES: &[(&str, &str)] = &[
 
 /// Native modules that replace RustPython's own, or that it lacks.
 pub(super) fn native_modules(ctx: &Context, _options: super::Options) -> Vec<&'static PyModuleDef> {
-    vec![csv::module_def(ctx), tokenizer::module_def(ctx), xml::module_def(ctx)]
+    vec![csv::module_def(ctx), regex::module_def(ctx), tokenizer::module_def(ctx), xml::module_def(ctx)]
 }
 
 /// Corrects the built-in functions and types.
@@ -55,7 +55,6 @@ pub(super) fn install(vm: &VirtualMachine) -> PyResult<()> {
 pub(super) fn after_import(name: &str, module: &PyObject, vm: &VirtualMachine) -> PyResult<()> {
     let Some(module) = module.downcast_ref::<PyModule>() else { return Ok(()) };
     match name {
-        "_sre" => regex::correct(module, vm),
         // The native parser drops undefined entities in silence. Without it, ElementTree uses its own.
         "_elementtree" => module.as_object().del_attr("XMLParser", vm),
         #[cfg(feature = "sqlite")]

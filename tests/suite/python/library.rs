@@ -15,8 +15,6 @@ const KNOWN: &[(&str, &str, &str)] = &[
     ("16", "2 6 invalid syntax. Perhaps", "1 9 invalid syntax. Perhaps"),
     ("16", "comma? (case.py, line 2)", "comma? (case.py, line 1)"),
     ("16", "(detected at line 3)", "(detected at line 2)"),
-    ("19", "expected string got 'NoneType'", "expected string or bytes-like object, got 'NoneType'"),
-    ("19", "expected string got 'bytes'", "cannot use a string pattern on a bytes-like object"),
     ("26", "argument 'mino'", "argument 'mino'. Did you mean 'minor'?"),
     ("30", "error incorrect header", "error Error -3 while decompressing data: incorrect header"),
     ("32", "'utf-16' codec can't decode byte 0x61", "'utf-16-le' codec can't decode byte 0x61"),

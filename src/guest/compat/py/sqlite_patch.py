@@ -37,13 +37,13 @@ class ConvertingCursor:
         base: Any = super()
         base.execute(sql, parameters)
         columns = native._columns(self.connection._address, sql) if self.description else []
-        self._converters = [converter_for(*column, by_name=self.connection._by_name) for column in columns]
+        self._converters = [converter_for(name, declared, self.connection._by_name) for name, declared in columns]
         ROW_FACTORY.__set__(self, ConvertingCursor._make_row)
         return self
 
     def _make_row(self, row: tuple[Any, ...]) -> Any:
         if any(self._converters):
-            row = tuple(map(convert, row, self._converters))
+            row = tuple(map(convert, row, self._converters, strict=True))
         return row if self.row_factory is None else self.row_factory(self, row)
 
 

@@ -8,7 +8,6 @@ mod csv;
 mod descriptors;
 mod division;
 mod module_names;
-mod ordered_dict;
 mod regex;
 mod sets;
 #[cfg(feature = "sqlite")]
@@ -17,6 +16,7 @@ mod string_io;
 mod sum;
 mod syntax;
 mod tokenizer;
+mod views;
 mod xml;
 
 use rustpython_vm::builtins::{PyModule, PyModuleDef};
@@ -47,6 +47,7 @@ pub(super) fn install(vm: &VirtualMachine) -> PyResult<()> {
     sets::install(vm);
     bytes::install(vm);
     division::install(vm);
+    views::install(vm);
     module_names::install(vm)?;
     string_io::install(vm)
 }
@@ -59,7 +60,7 @@ pub(super) fn after_import(name: &str, module: &PyObject, vm: &VirtualMachine) -
         "_elementtree" => module.as_object().del_attr("XMLParser", vm),
         #[cfg(feature = "sqlite")]
         "_sqlite3" => sqlite::confine(module, vm),
-        "_collections" => ordered_dict::correct(module, vm),
+        "_collections" => views::correct(module, vm),
         "json.decoder" => patch(name, include_str!("py/json_patch.py"), module, vm),
         "sqlite3.dbapi2" => patch(name, include_str!("py/sqlite_patch.py"), module, vm),
         _ => Ok(()),

@@ -1,9 +1,19 @@
-//! The views of an `OrderedDict` print their contents, where RustPython prints an address.
+//! Views of mappings print as in CPython.
 
 use rustpython_vm::builtins::{PyModule, PyStrRef};
 use rustpython_vm::recursion::ReprGuard;
 use rustpython_vm::{Py, PyObject, PyResult, VirtualMachine};
 
+/// A `mappingproxy` prints as the mapping behind it.
+pub(super) fn install(vm: &VirtualMachine) {
+    vm.ctx.types.mappingproxy_type.slots.str.store(Some(|proxy, vm| {
+        let text = proxy.repr(vm)?;
+        let inside = text.to_str().and_then(|text| text.strip_prefix("mappingproxy(")?.strip_suffix(')'));
+        Ok(inside.map_or_else(|| text.clone(), |inside| vm.ctx.new_str(inside)))
+    }));
+}
+
+/// The views of an `OrderedDict` print their contents, where RustPython prints an address.
 pub(super) fn correct(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
     let empty = module.get_attr("OrderedDict", vm)?.call((), vm)?;
     for view in ["keys", "values", "items"] {

@@ -7,6 +7,8 @@
 //!  └───── frames ──── worker: runs one script
 //! ```
 //!
+//! For a one-off run the parent forks first, and the worker boots.
+//!
 //! `host` is the left of the picture and `serve` the right. They share only
 //! `protocol` and `frame`.
 

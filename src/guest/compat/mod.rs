@@ -8,6 +8,7 @@ mod csv;
 mod descriptors;
 mod division;
 mod module_names;
+mod readline;
 mod regex;
 mod sets;
 #[cfg(feature = "sqlite")]
@@ -61,6 +62,7 @@ pub(super) fn after_import(name: &str, module: &PyObject, vm: &VirtualMachine) -
         #[cfg(feature = "sqlite")]
         "_sqlite3" => sqlite::confine(module, vm),
         "_collections" => views::correct(module, vm),
+        "_io" => readline::correct(module, vm),
         "json.decoder" => patch(name, include_str!("py/json_patch.py"), module, vm),
         "sqlite3.dbapi2" => patch(name, include_str!("py/sqlite_patch.py"), module, vm),
         _ => Ok(()),

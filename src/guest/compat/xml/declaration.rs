@@ -240,7 +240,7 @@ impl<'a> Reader<'_, 'a> {
         };
         let mut choices = Vec::new();
         loop {
-            let (Token::Name(choice, None) | Token::NameToken(choice)) = self.next()? else { return self.unexpected() };
+            let (Token::Name(choice, None) | Token::Word(choice)) = self.next()? else { return self.unexpected() };
             choices.push(choice);
             match self.next()? {
                 Token::Mark('|') => {}

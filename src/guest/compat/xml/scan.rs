@@ -61,7 +61,7 @@ pub(super) enum Token<'a> {
     /// A name and the `?`, `*` or `+` after it.
     Name(&'a str, Option<char>),
     /// Name characters that do not begin as a name must.
-    NameToken(&'a str),
+    Word(&'a str),
     /// `#` and a keyword.
     Keyword(&'a str),
     Literal(&'a str),
@@ -335,7 +335,7 @@ impl<'a> Cursor<'a> {
         let is_name = self.at_name()?;
         let word = self.take_while(|c| continues_name(c) || c == ':');
         if !is_name {
-            return self.followed_by(">),|[%", Token::NameToken(word));
+            return self.followed_by(">),|[%", Token::Word(word));
         }
         match self.quantifier()? {
             None => self.followed_by(">),|[%", Token::Name(word, None)),

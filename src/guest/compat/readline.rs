@@ -26,7 +26,7 @@ fn read_line(file: PyObjectRef, size: OptionalOption<isize>, vm: &VirtualMachine
         match character.as_bytes() {
             b"" | b"\n" => break,
             // Only a file that takes any line end keeps `newlines`.
-            b"\r" if left > 0 && !vm.is_none(&file.get_attr("newlines", vm)?) => {
+            b"\r" if left > 0 && !vm.is_none(&*file.get_attr("newlines", vm)?) => {
                 let position = vm.call_method(&file, "tell", ())?;
                 if next()?.as_bytes() == b"\n" {
                     line.push_char('\n');

@@ -1,16 +1,26 @@
 //! Views of mappings print as in CPython.
 
+use std::sync::Once;
+
 use rustpython_vm::builtins::{PyModule, PyStrRef};
+use rustpython_vm::function::PyMethodDef;
 use rustpython_vm::recursion::ReprGuard;
-use rustpython_vm::{Py, PyObject, PyResult, VirtualMachine};
+use rustpython_vm::{Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
+
+use crate::guest::native::function;
 
 /// A `mappingproxy` prints as the mapping behind it.
 pub(super) fn install(vm: &VirtualMachine) {
-    vm.ctx.types.mappingproxy_type.slots.str.store(Some(|proxy, vm| {
-        let text = proxy.repr(vm)?;
-        let inside = text.to_str().and_then(|text| text.strip_prefix("mappingproxy(")?.strip_suffix(')'));
-        Ok(inside.map_or_else(|| text.clone(), |inside| vm.ctx.new_str(inside)))
-    }));
+    static STR: PyMethodDef = function!("__str__", unwrapped, METHOD);
+    static INSTALLED: Once = Once::new();
+    let class = vm.ctx.types.mappingproxy_type;
+    INSTALLED.call_once(|| class.set_attr(vm.ctx.names.__str__, STR.to_proper_method(class, &vm.ctx)));
+}
+
+fn unwrapped(proxy: PyObjectRef, vm: &VirtualMachine) -> PyResult<PyStrRef> {
+    let text = proxy.repr(vm)?;
+    let inside = text.to_str().and_then(|text| text.strip_prefix("mappingproxy(")?.strip_suffix(')'));
+    Ok(inside.map_or_else(|| text.clone(), |inside| vm.ctx.new_str(inside)))
 }
 
 /// The views of an `OrderedDict` print their contents, where RustPython prints an address.

@@ -138,6 +138,7 @@ fn adapt(name: &str, module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()>
         "_datetime" => time::adapt_datetime(module, vm),
         "_imp" => lockdown::adapt_imp(module, vm),
         "_io" => io::adapt(module, vm),
+        "_queue" => threads::adapt_queue(module, vm),
         "_random" => entropy::adapt_random(module, vm),
         "_thread" => threads::adapt(module, vm),
         "gc" => lockdown::adapt_gc(module, vm),

@@ -17,7 +17,7 @@ use super::entropy::Entropy;
 use super::errors;
 use super::io::OpenFiles;
 use super::stop::Stopper;
-use super::threads::Threads;
+use super::threads::{Threads, offer_turn, stand_aside};
 use super::time::{Clock, Drift};
 use crate::kernel::call::{
     Answer, Call, Channel, DirEntry, Fault, Fd, Job, Metadata, Opened, OsFault, Reply, SearchMatch,
@@ -268,7 +268,17 @@ pub(super) fn call(vm: &VirtualMachine, call: Call) -> PyResult<Answer> {
 
 /// Makes a call whose `OSError` names `files`, and unwraps its answer.
 pub(super) fn ask<T: FromAnswer>(call: Call, files: &[&PyObject], vm: &VirtualMachine) -> PyResult<T> {
-    match call_raw(call) {
+    let reply = match call {
+        // A host function may take long.
+        Call::Function { .. } => stand_aside(vm, || Ok(call_raw(call)))?,
+        // These are never made under the lock of a buffered file.
+        Call::Open { .. } | Call::Stat { .. } | Call::List { .. } | Call::Tool(_) => {
+            offer_turn(vm)?;
+            call_raw(call)
+        }
+        _ => call_raw(call),
+    };
+    match reply {
         Ok(answer) => T::from_answer(answer).ok_or_else(|| vm.new_system_error("the host gave the wrong answer")),
         Err(Fault::Os(fault)) => Err(errors::from_os_fault(fault, files, vm)),
         Err(Fault::Raise { class, message }) => Err(errors::builtin(&class, message, vm)),

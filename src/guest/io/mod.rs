@@ -11,15 +11,27 @@ use rustpython_vm::function::{FuncArgs, PyMethodDef};
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
 use super::args::{Arg, bind, require_fspath};
-use super::native::{Override, add_functions, function, functions, native_class};
+use super::native::{Override, add_functions, function, native_class};
 use super::run::{Run, halt, lock};
+use super::threads::offer_turn;
 use file::FileIO;
 use mode::Mode;
 
 /// Below the size at which the allocator maps fresh pages for each buffer.
 const BUFFER_BYTES: u64 = 64 * 1024;
 
-static PRINT: Override = Override::new(function!(print));
+static PRINT: Override = Override::new(PyMethodDef {
+    doc: Some("print(*args, sep=' ', end='\\n', file=None, flush=False)\n--\n\nWrite values to a stream."),
+    ..function!(print)
+});
+
+const OPEN: PyMethodDef = PyMethodDef {
+    doc: Some(
+        "open(file, mode='r', buffering=-1, encoding=None, errors=None, newline=None, closefd=True, opener=None)\n--\n\n\
+        Open a file and return a stream.",
+    ),
+    ..function!(open)
+};
 
 /// RustPython's layers above `FileIO`, which a script cannot swap out from under `open`.
 static LAYERS: std::sync::OnceLock<Layers> = std::sync::OnceLock::new();
@@ -59,7 +71,7 @@ impl OpenFiles {
 }
 
 pub(super) fn adapt(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
-    const FUNCTIONS: &[PyMethodDef] = functions![open, open_code];
+    const FUNCTIONS: &[PyMethodDef] = &[OPEN, function!(open_code)];
     let layers = Layers {
         base: module.get_attr("_IOBase", vm)?.try_into_value(vm)?,
         reader: module.get_attr("BufferedReader", vm)?,
@@ -103,6 +115,7 @@ pub(super) fn install_print(vm: &VirtualMachine) -> PyResult<()> {
 
 /// Sends the pieces of one `print` as one write.
 fn print(args: FuncArgs, vm: &VirtualMachine) -> PyResult {
+    offer_turn(vm)?;
     let run = Run::current();
     vm.allow_threads(|| run.gather_output());
     let result = PRINT.call_original(args, vm);

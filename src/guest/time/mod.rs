@@ -16,6 +16,7 @@ use super::errors::os_error;
 use super::native::{add_functions, functions};
 use super::run::{Run, halt, lock};
 use super::stop::NAP;
+use super::threads::{offer_turn, stand_aside};
 use crate::kernel::call::Timestamp;
 pub(super) use calendar::apply_zone;
 pub(super) use datetime::adapt_datetime;
@@ -115,8 +116,9 @@ fn seconds(nanos: i128) -> f64 {
     nanos.div_euclid(NANOS) as f64 + nanos.rem_euclid(NANOS) as f64 / 1e9
 }
 
-fn time() -> f64 {
-    seconds(time_ns())
+/// A loop that watches the clock may be waiting for another thread.
+fn time(vm: &VirtualMachine) -> PyResult<f64> {
+    offer_turn(vm).map(|()| seconds(time_ns()))
 }
 
 fn time_ns() -> i128 {
@@ -124,8 +126,8 @@ fn time_ns() -> i128 {
     clock.now() + clock.tick().as_nanos() as i128
 }
 
-fn monotonic(vm: &VirtualMachine) -> f64 {
-    seconds(monotonic_ns(vm))
+fn monotonic(vm: &VirtualMachine) -> PyResult<f64> {
+    offer_turn(vm).map(|()| seconds(monotonic_ns(vm)))
 }
 
 fn monotonic_ns(vm: &VirtualMachine) -> i128 {
@@ -189,14 +191,16 @@ fn sleep(length: PyObjectRef, vm: &VirtualMachine) -> PyResult<()> {
         Duration::try_from_secs_f64(seconds).map_err(|_| vm.new_overflow_error("sleep length is too large"))?;
     let run = Run::current();
     let started = Instant::now();
-    vm.allow_threads(|| {
+    let nap = || {
         let _ = run.flush();
         while let Some(left) = length.checked_sub(started.elapsed())
             && !run.is_over()
         {
             std::thread::sleep(left.min(NAP));
         }
-    });
+        Ok(())
+    };
+    stand_aside(vm, || vm.allow_threads(nap))?;
     if run.is_over() {
         return Err(halt(vm));
     }

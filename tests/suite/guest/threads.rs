@@ -1,4 +1,4 @@
-//! A script's threads share its ledger and its deadline.
+//! A script's threads take turns, and share its ledger and its deadline.
 
 use draftrun::Limit;
 
@@ -56,4 +56,35 @@ with ThreadPoolExecutor(4) as pool:
     let mut lines: Vec<u32> = outcome.stdout().lines().map(|line| line[5..].parse().expect(line)).collect();
     lines.sort();
     assert_eq!(lines, (0..400).collect::<Vec<_>>());
+}
+
+#[test]
+fn updates_without_a_lock_are_not_lost() {
+    run("import collections, threading
+from concurrent.futures import ThreadPoolExecutor
+total, counts, together = 0, collections.Counter(), threading.Barrier(4)
+def count(_):
+    global total
+    together.wait()
+    for n in range(5000):
+        total += 1
+        counts[n % 2] += 1
+with ThreadPoolExecutor(4) as pool:
+    list(pool.map(count, range(8)))
+total, counts[0]")
+    .assert_value((40_000, 20_000));
+}
+
+#[test]
+fn a_thread_that_never_waits_does_not_starve_the_others() {
+    run("import threading
+done = False
+def spin():
+    while not done:
+        pass
+spinner = threading.Thread(target=spin)
+spinner.start()
+done = True
+spinner.join()")
+    .assert_ok();
 }

@@ -1,10 +1,12 @@
 //! Ties the threads that a script starts to its run, and bounds their number.
 
+mod turns;
+mod waits;
+
 use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
 
 use rustpython_vm::builtins::PyModule;
 use rustpython_vm::class::PyClassImpl;
@@ -16,10 +18,12 @@ use rustpython_vm::{Py, PyObjectRef, PyPayload, PyResult, VirtualMachine, pyclas
 use super::args::bind;
 use super::class_flags::DebugFlag as _;
 use super::errors::with_hint;
-use super::native::{Override, add_functions, function, functions, native_class};
+use super::native::{Override, add_functions, function, functions};
 use super::run::{Halted, Run, halt, lock};
-use super::stop::NAP;
 use super::time::Drift;
+use turns::Turns;
+pub(super) use turns::{offer_turn, stand_aside};
+pub(super) use waits::adapt_queue;
 
 /// How many threads a script may have at once, besides its main one.
 const MOST_THREADS: usize = 128;
@@ -28,12 +32,12 @@ const THREAD_STACK_BYTES: usize = 16 << 20;
 
 static START_NEW: Override = Override::new(function!(start_new_thread));
 static START_JOINABLE: Override = Override::new(function!(start_joinable_thread));
-static ACQUIRE: Override = Override::new(function!("acquire", acquire, METHOD));
 
 /// The threads of one run.
 #[derive(Default)]
 pub(super) struct Threads {
     running: AtomicUsize,
+    turns: Turns,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
@@ -54,28 +58,8 @@ pub(super) fn adapt(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> 
     vm.state.stacksize.store(THREAD_STACK_BYTES);
     START_NEW.install(module, vm)?;
     START_JOINABLE.install(module, vm)?;
-    ACQUIRE.install_on(native_class(module, "LockType", vm)?, vm);
+    waits::adapt_threads(module, vm)?;
     add_functions(module, FUNCTIONS, vm)
-}
-
-/// Conditions, events and queues all wait here. It wakes now and then, so that a thread ends with its run.
-fn acquire(mutex: PyObjectRef, args: FuncArgs, vm: &VirtualMachine) -> PyResult<bool> {
-    let [blocking, timeout] = bind("acquire(blocking?, timeout?)", args, vm)?;
-    let blocking = blocking.flag_or(true)?;
-    let seconds = if timeout.is_absent() { -1.0 } else { timeout.object().try_float(vm)?.to_f64() };
-    let attempt = |seconds: f64| ACQUIRE.call_original((mutex.clone(), blocking, seconds), vm)?.try_to_bool(vm);
-    let mut left = if seconds == -1.0 { f64::INFINITY } else { seconds };
-    while blocking && left > NAP.as_secs_f64() {
-        let started = Instant::now();
-        if attempt(NAP.as_secs_f64())? {
-            return Ok(true);
-        }
-        if Run::current().is_over() {
-            return Err(halt(vm));
-        }
-        left = (left - started.elapsed().as_secs_f64()).max(0.0);
-    }
-    attempt(if blocking { left } else { seconds })
 }
 
 /// The number that RustPython has for a thread, since the host's own is not the script's business.
@@ -148,7 +132,10 @@ impl Callable for ThreadBody {
     fn call(zelf: &Py<Self>, args: FuncArgs, vm: &VirtualMachine) -> PyResult {
         let place = lock(&zelf.place).take().ok_or_else(|| vm.new_runtime_error("the thread has already started"))?;
         place.0.adopt_thread(zelf.drift);
-        panic::catch_unwind(AssertUnwindSafe(|| zelf.function.call(args, vm))).unwrap_or_else(|payload| {
+        let body = || turns::take(&place.0, vm).and_then(|()| zelf.function.call(args, vm));
+        let result = panic::catch_unwind(AssertUnwindSafe(body));
+        place.0.threads.turns.leave();
+        result.unwrap_or_else(|payload| {
             let _ = set_current_frame(std::ptr::null());
             if !payload.is::<Halted>() {
                 *lock(&place.0.threads.panic) = Some(payload);

@@ -5,13 +5,13 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread;
+use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
 use draftrun_policy::{Limit, LimitExceeded};
 
 use super::{Engine, Outcome, Runner, Session};
-use crate::guest::{Interpreter, Options, Reaper, STACK_BYTES};
+use crate::guest::{Condition, Interpreter, Options, Reaper, STACK_BYTES};
 use crate::kernel::call::{Call, Channel, Fault, Job, Reply, Stop};
 use crate::{CancelHandle, Error};
 
@@ -28,8 +28,9 @@ impl Engine {
     /// native code, such as a backtracking regex, keeps its thread after the
     /// deadline, and until then can hold up other in-process runs.
     ///
-    /// RustPython cannot free all of an interpreter, so each run leaks some
-    /// memory. A long-lived host should use the worker.
+    /// RustPython cannot free all of an interpreter, so each run leaks some tens
+    /// of KiB, and more if it imports much. One that leaves a thread which only
+    /// computes leaks its whole interpreter. A long-lived host should use the worker.
     pub fn in_process() -> Self {
         Self::new("in-process", InProcess { idle: None })
     }
@@ -42,7 +43,7 @@ impl Engine {
     /// common standard modules that are imported in advance, such as replacing
     /// `os.getcwd`, stays for the scripts after it: use this only when they all
     /// trust each other. An interpreter whose run was stopped, or left a thread
-    /// behind, is not used again.
+    /// behind, is not used again, nor is one in which much garbage has built up.
     pub fn in_process_with_reuse() -> Self {
         Self::new("in-process", InProcess { idle: Some(Mutex::default()) })
     }
@@ -65,8 +66,13 @@ impl Runner for InProcess {
         let channel = Arc::new(Direct { session, events });
         guest.jobs.send((job, channel)).map_err(|_| Error::Engine("the interpreter's thread has ended".to_owned()))?;
         match wait(&inbox, deadline, allowed, cancel) {
-            Event::Done { outcome, reusable } => {
-                if let Some(mut idle) = self.idle().filter(|idle| reusable && idle.len() < MOST_IDLE) {
+            Event::Done { outcome, condition } => {
+                if condition == Condition::WornOut {
+                    // Its successor then takes over its memory, instead of growing beside it.
+                    let _ = guest.thread.join();
+                } else if condition == Condition::Reusable
+                    && let Some(mut idle) = self.idle().filter(|idle| idle.len() < MOST_IDLE)
+                {
                     idle.push(guest);
                 }
                 Ok(outcome)
@@ -87,7 +93,7 @@ impl InProcess {
 
 enum Event {
     /// The script's main thread has left the interpreter.
-    Done { outcome: Outcome, reusable: bool },
+    Done { outcome: Outcome, condition: Condition },
     /// The run is over, but the script may still be running.
     CutShort(Outcome),
 }
@@ -140,6 +146,7 @@ struct GuestThread {
     reaper: Reaper,
     /// Set once the thread has left the script for good.
     has_left: Arc<AtomicBool>,
+    thread: JoinHandle<()>,
 }
 
 impl GuestThread {
@@ -148,7 +155,7 @@ impl GuestThread {
         let (booted, boot) = mpsc::channel();
         let has_left = Arc::new(AtomicBool::new(false));
         let leaving = Arc::clone(&has_left);
-        thread::Builder::new()
+        let thread = thread::Builder::new()
             .name("draftrun-guest".to_owned())
             .stack_size(STACK_BYTES)
             .spawn(move || match Interpreter::boot(Options::default()) {
@@ -166,7 +173,7 @@ impl GuestThread {
             })
             .map_err(|error| Error::Engine(format!("cannot start a thread for the interpreter: {error}")))?;
         let reaper = boot.recv().unwrap_or_else(|_| Err("the interpreter crashed while starting".to_owned()));
-        Ok(Self { jobs, reaper: reaper.map_err(Error::Engine)?, has_left })
+        Ok(Self { jobs, reaper: reaper.map_err(Error::Engine)?, has_left, thread })
     }
 
     /// Interrupts the script until its thread ends, without making the caller wait for that.
@@ -179,13 +186,13 @@ impl GuestThread {
 fn serve(interpreter: &Interpreter, queue: &Receiver<(Job, Arc<Direct>)>) {
     for (job, channel) in queue {
         let events = channel.events.clone();
-        let (outcome, reusable) = match panic::catch_unwind(AssertUnwindSafe(|| interpreter.run(job, channel))) {
-            Ok(Some(ending)) => (Outcome::Ended(ending), interpreter.is_reusable()),
-            Ok(None) => (Outcome::Stopped, false),
-            Err(payload) => (Outcome::Killed(Stop::Crashed(describe_panic(&*payload))), false),
+        let (outcome, condition) = match panic::catch_unwind(AssertUnwindSafe(|| interpreter.run(job, channel))) {
+            Ok(Some(ending)) => (Outcome::Ended(ending), interpreter.condition()),
+            Ok(None) => (Outcome::Stopped, Condition::Spent),
+            Err(payload) => (Outcome::Killed(Stop::Crashed(describe_panic(&*payload))), Condition::Spent),
         };
-        let _ = events.send(Event::Done { outcome, reusable });
-        if !reusable {
+        let _ = events.send(Event::Done { outcome, condition });
+        if condition != Condition::Reusable {
             return;
         }
     }

@@ -40,10 +40,6 @@ use reset::Snapshot;
 use run::{Halted, Run};
 use stop::Stopper;
 
-#[allow(unused_imports)]
-use errors::with_hint;
-#[allow(unused_imports)]
-use run::{call, call_raw};
 pub(crate) use stop::Reaper;
 
 /// The stack of the thread that boots and runs an [`Interpreter`].
@@ -57,6 +53,15 @@ const COMMON_MODULES: &str = include_str!("python/preload.py");
 pub(crate) struct Options {
     /// The process is confined, and exits after one run.
     pub in_worker: bool,
+}
+
+/// Whether another script may run in an interpreter.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Condition {
+    Reusable,
+    /// It holds too much garbage, but no thread, so discarding it is quick.
+    WornOut,
+    Spent,
 }
 
 /// One RustPython interpreter, bound to the thread that booted it.
@@ -91,7 +96,6 @@ impl Interpreter {
     }
 
     /// Runs a trivial script that leaves no trace, so that the next one finds its pages mapped.
-    #[allow(dead_code)]
     pub fn warm(&self) {
         self.carry_out(Run::idle(b"x = len('a')\nx + 1", self.stopper.clone()));
     }
@@ -101,9 +105,13 @@ impl Interpreter {
         *self.snapshot.borrow_mut() = Some(self.python.enter(Snapshot::take));
     }
 
-    /// Whether another script may run here.
-    pub fn is_reusable(&self) -> bool {
-        self.snapshot.borrow().is_some() && !self.spoiled.get() && !self.stopper.is_stopped()
+    pub fn condition(&self) -> Condition {
+        match &*self.snapshot.borrow() {
+            _ if self.spoiled.get() || self.stopper.is_stopped() => Condition::Spent,
+            None => Condition::Spent,
+            Some(snapshot) if snapshot.is_worn_out() => Condition::WornOut,
+            Some(_) => Condition::Reusable,
+        }
     }
 
     /// Ends the current run from another thread.

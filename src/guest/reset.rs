@@ -1,8 +1,10 @@
 //! Undoes what a run did to an interpreter: for another run, or to free its memory.
 
-use rustpython_vm::builtins::{PyDict, PyDictRef, PyList, PyListRef, PyStr};
+use std::cell::Cell;
+
+use rustpython_vm::builtins::{PyDict, PyDictRef, PyList, PyListRef, PyStr, PyType};
 use rustpython_vm::vm::thread::cleanup_current_thread_frames;
-use rustpython_vm::{AsObject, Interpreter, PyObjectRef, VirtualMachine};
+use rustpython_vm::{AsObject, Interpreter, PyObject, PyObjectRef, VirtualMachine};
 
 use super::{ending, io, native};
 
@@ -20,11 +22,20 @@ const STATEFUL_CONTAINERS: [(&str, &str); 7] = [
     ("warnings", "onceregistry"),
 ];
 
+/// The collector cannot free all that a run leaves, such as most of a module that it imported.
+/// With this many objects left, an interpreter is replaced.
+const MOST_LEFTOVERS: usize = 6000;
+
+/// Runs that import nothing leave little, and are counted only this often.
+const RUNS_PER_COUNT: u32 = 64;
+
 /// The parts of an interpreter that are put back after each run.
 pub(super) struct Snapshot {
     dicts: Vec<(PyDictRef, Vec<(PyObjectRef, PyObjectRef)>)>,
     lists: Vec<(PyListRef, Vec<PyObjectRef>)>,
     int_digits: usize,
+    runs: Cell<u32>,
+    is_worn_out: Cell<bool>,
 }
 
 impl Snapshot {
@@ -32,8 +43,13 @@ impl Snapshot {
         let globals = STATEFUL_MODULES.iter().filter_map(|name| Some(native::imported(name, vm)?.dict()?.into()));
         let containers = (STATEFUL_CONTAINERS.iter())
             .filter_map(|(module, name)| native::imported(module, vm)?.get_attr(*name, vm).ok());
-        let mut snapshot =
-            Self { dicts: Vec::new(), lists: Vec::new(), int_digits: vm.state.int_max_str_digits.load() };
+        let mut snapshot = Self {
+            dicts: Vec::new(),
+            lists: Vec::new(),
+            int_digits: vm.state.int_max_str_digits.load(),
+            runs: Cell::new(0),
+            is_worn_out: Cell::new(false),
+        };
         for object in globals.chain(containers) {
             if let Some(dict) = object.downcast_ref::<PyDict>() {
                 snapshot.dicts.push((dict.to_owned(), dict.items_vec()));
@@ -44,11 +60,19 @@ impl Snapshot {
         snapshot
     }
 
+    pub fn is_worn_out(&self) -> bool {
+        self.is_worn_out.get()
+    }
+
     /// Every module that the run imported is forgotten, and with it the state of `logging` and its like.
     pub fn restore(&self, vm: &VirtualMachine) {
         vm.trace_func.replace(vm.ctx.none());
         vm.profile_func.replace(vm.ctx.none());
         vm.use_tracing.set(false);
+        for hook in [&vm.state.global_trace_func, &vm.state.global_profile_func] {
+            let replaced = hook.lock().take();
+            drop(replaced);
+        }
         vm.state.int_max_str_digits.store(self.int_digits);
         vm.state.gc.enable();
         let modules_before = native::modules(vm).map_or(0, |modules| modules.__len__());
@@ -68,9 +92,13 @@ impl Snapshot {
             }
         }
         let _ = io::install_streams(vm);
-        if native::modules(vm).is_ok_and(|modules| modules.__len__() != modules_before) {
+        self.runs.set(self.runs.get().wrapping_add(1));
+        let has_imported = native::modules(vm).is_ok_and(|modules| modules.__len__() != modules_before);
+        if has_imported || self.runs.get().is_multiple_of(RUNS_PER_COUNT) {
             // Finalizers must not wait for the next run, and use its files.
             ending::collect_garbage(vm);
+            // What was there at the start is frozen, and is in no generation.
+            self.is_worn_out.set(vm.state.gc.get_objects(Some(2)).len() > MOST_LEFTOVERS);
         }
         let hooks = std::mem::take(&mut *vm.state.atexit_funcs.lock());
         drop(hooks);
@@ -97,7 +125,8 @@ fn restore_dict(dict: &PyDictRef, items: &[(PyObjectRef, PyObjectRef)], vm: &Vir
 pub(super) fn dismantle(python: Interpreter) {
     let state = python.global_state.clone();
     let namespaces = python.enter(|vm| {
-        let namespaces = namespaces(vm);
+        let mut namespaces = namespaces(vm);
+        namespaces.extend(vm.state.gc.get_objects(None).iter().filter_map(|object| namespace_behind(object, vm)));
         cleanup_current_thread_frames(vm);
         namespaces
     });
@@ -118,4 +147,20 @@ fn namespaces(vm: &VirtualMachine) -> Vec<PyDictRef> {
         namespaces.push(modules);
     }
     namespaces
+}
+
+/// The namespace of a class, or the globals of a function, if Python code of this interpreter made it.
+///
+/// The collector misses many cycles through these, and not every module is still in `sys.modules`.
+fn namespace_behind(object: &PyObject, vm: &VirtualMachine) -> Option<PyDictRef> {
+    if object.class().is(vm.ctx.types.function_type) {
+        object.get_attr("__builtins__", vm).ok().filter(|builtins| builtins.is(&vm.builtins.dict()))?;
+        return object.get_attr("__globals__", vm).ok()?.downcast().ok();
+    }
+    let class = object.downcast_ref::<PyType>()?;
+    class.heaptype_ext.as_ref().filter(|details| details.interpreter_id == Some(vm.state.interpreter_id))?;
+    // Only a `class` statement sets this. Native code keeps the classes that it makes for all interpreters.
+    let namespace = class.attributes.as_dict().filter(|namespace| namespace.contains_key("__firstlineno__", vm))?;
+    class.modified();
+    Some(namespace.to_owned())
 }

@@ -22,6 +22,8 @@ use super::native::{Override, add_functions, function, functions};
 use super::run::{Halted, Run, halt, lock};
 use super::time::Drift;
 use turns::Turns;
+#[cfg(feature = "sqlite")]
+pub(super) use turns::sleep_aside;
 pub(super) use turns::{offer_turn, stand_aside};
 pub(super) use waits::adapt_queue;
 

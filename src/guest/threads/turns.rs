@@ -96,3 +96,16 @@ pub(in crate::guest) fn offer_turn(vm: &VirtualMachine) -> PyResult<()> {
     let run = Run::current();
     if run.threads.are_running() && run.threads.turns.should_pass() { stand_aside(vm, || Ok(())) } else { Ok(()) }
 }
+
+/// Sleeps without the turn, for a caller that must neither raise nor unwind.
+#[cfg(feature = "sqlite")]
+pub(in crate::guest) fn sleep_aside(length: Duration) {
+    let run = Run::current();
+    rustpython_vm::vm::thread::with_current_vm(|vm| {
+        vm.allow_threads(|| {
+            run.threads.turns.leave();
+            thread::sleep(length);
+            run.threads.turns.wait(&run);
+        });
+    });
+}

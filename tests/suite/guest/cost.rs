@@ -73,13 +73,26 @@ fn two_thousand_runs_with_reuse_take_under_50_mib() {
 }
 
 #[test]
-fn a_fresh_interpreter_leaks_little() {
-    const RUNS: u64 = 20;
+fn reuse_stays_bounded_when_each_run_imports_modules() {
     let printed = in_own_process(|| {
-        for (label, script, most) in [("no-op", "pass", 1024), ("small job", SMALL_JOB, 2048)] {
+        // Each import leaves about 1.5 MiB, until the interpreter is replaced.
+        let grown = growth(&Engine::in_process_with_reuse(), 1, "import logging", 100);
+        println!("100 runs with reuse that import logging: {grown} KiB");
+        assert!(grown < 50 << 10);
+    });
+    print!("{}", printed.unwrap_or_default());
+}
+
+#[test]
+fn a_fresh_interpreter_leaks_little() {
+    const RUNS: u64 = 15;
+    let printed = in_own_process(|| {
+        for (label, script) in
+            [("no-op", "pass"), ("small job", SMALL_JOB), ("large import", "import asyncio, logging")]
+        {
             let each = growth(&Engine::in_process(), 0, script, RUNS) / RUNS;
             println!("each fresh {label}: {each} KiB");
-            assert!(each < most);
+            assert!(each < 400);
         }
     });
     print!("{}", printed.unwrap_or_default());

@@ -30,6 +30,11 @@ fn on(engine: &Engine) -> Harness {
     Harness::with_engine(engine.clone()).limits(patient())
 }
 
+#[cfg(feature = "cli")]
+fn worker() -> Engine {
+    draftrun::WorkerOptions::new().program(env!("CARGO_BIN_EXE_draftrun")).start().unwrap()
+}
+
 fn fresh() -> Harness {
     on(&Engine::in_process())
 }

@@ -24,7 +24,7 @@ print(time.time(), time.perf_counter() - start, datetime.datetime.now(), uuid.uu
     );
     let mut engines = vec![Engine::in_process(), WARM.clone(), WARM.clone()];
     #[cfg(feature = "cli")]
-    engines.push(draftrun::WorkerOptions::new().program(env!("CARGO_BIN_EXE_draftrun")).start().unwrap());
+    engines.push(super::worker());
     let first = run(&script);
     for engine in &engines {
         assert_eq!(on(engine).run(&script).assert_stdout(&first.assert_ok().stdout()).digest(), first.digest());

@@ -88,3 +88,19 @@ done = True
 spinner.join()")
     .assert_ok();
 }
+
+#[cfg(all(feature = "cli", feature = "sqlite"))]
+#[test]
+fn a_thread_that_waits_for_a_database_lets_its_writer_finish() {
+    let script = "import sqlite3, time
+from concurrent.futures import ThreadPoolExecutor
+sqlite3.connect('db').execute('create table t(a)')
+def insert(n):
+    with sqlite3.connect('db', timeout=120) as db:
+        db.execute('insert into t values(?)', [n])
+        time.sleep(0.002)
+with ThreadPoolExecutor(4) as pool:
+    list(pool.map(insert, range(20)))
+sqlite3.connect('db').execute('select sum(a) from t').fetchone()";
+    super::on(&super::worker()).run(script).assert_value([190]);
+}

@@ -179,7 +179,8 @@ unsafe extern "C" fn randomness(_vfs: *mut ffi::sqlite3_vfs, len: c_int, out: *m
 }
 
 extern "C" fn sleep(_vfs: *mut ffi::sqlite3_vfs, microseconds: c_int) -> c_int {
-    std::thread::sleep(std::time::Duration::from_micros(microseconds.unsigned_abs().into()));
+    // The lock that SQLite waits for is held by another of the script's threads.
+    crate::guest::threads::sleep_aside(std::time::Duration::from_micros(microseconds.unsigned_abs().into()));
     microseconds
 }
 

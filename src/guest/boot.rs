@@ -38,12 +38,7 @@ static DEFINITIONS: [OnceLock<(Definitions, Definitions)>; 2] = [const { OnceLoc
 
 pub(super) fn build(options: Options, signals: UserSignalReceiver) -> Result<Interpreter, String> {
     let builder = Interpreter::builder(settings());
-    // Cargo unifies features, so any crate in the host's build can switch this on.
-    if rustpython_vm::stdlib::builtin_module_defs(&builder.ctx).iter().any(|module| module.name.as_str() == "posix") {
-        return Err("RustPython was built with its `host_env` feature, which gives scripts the host's files; \
-            switch it off, or use an installed draftrun as the worker"
-            .to_owned());
-    }
+    refuse_host_env(&rustpython_vm::stdlib::builtin_module_defs(&builder.ctx))?;
     if std::env::args_os().any(|argument| argument.to_str().is_none()) {
         return Err(
             "RustPython cannot start in a process with an argument that is not UTF-8; use the worker".to_owned()
@@ -63,6 +58,16 @@ pub(super) fn build(options: Options, signals: UserSignalReceiver) -> Result<Int
         .build();
     python.enter(|vm| finish(vm).map_err(|error| format!("cannot start Python: {}", errors::describe(&error, vm))))?;
     Ok(python)
+}
+
+/// Cargo unifies features, so any crate in the host's build can switch `host_env` on. It brings a `posix`.
+fn refuse_host_env(built_in: &[&PyModuleDef]) -> Result<(), String> {
+    if built_in.iter().any(|module| module.name.as_str() == "posix") {
+        return Err("RustPython was built with its `host_env` feature, which gives scripts the host's files; \
+            switch it off, or use an installed draftrun as the worker"
+            .to_owned());
+    }
+    Ok(())
 }
 
 fn settings() -> Settings {
@@ -165,4 +170,19 @@ fn finish(vm: &VirtualMachine) -> PyResult<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rustpython_with_its_own_posix_is_refused() {
+        let ctx = Context::genesis();
+        let posix = PyModuleDef { name: ctx.intern_str("posix"), doc: None, methods: &[], slots: Default::default() };
+        let mut built_in = rustpython_vm::stdlib::builtin_module_defs(ctx);
+        assert_eq!(refuse_host_env(&built_in), Ok(()));
+        built_in.push(Box::leak(Box::new(posix)));
+        assert!(refuse_host_env(&built_in).unwrap_err().contains("host_env"));
+    }
 }

@@ -1,5 +1,8 @@
 //! The ways to the host that RustPython has even without its `host_env` feature.
 
+use std::os::fd::{FromRawFd, OwnedFd};
+use std::ptr::{null, null_mut};
+
 use super::{WARM, fresh, in_own_process, on, run};
 
 #[test]
@@ -58,6 +61,23 @@ fn the_hosts_stdin_is_never_read() {
             .assert_value(("", "", 0, false));
         run("input('name? ')").assert_raised("EOFError").assert_stdout("name? ");
         assert_eq!(std::io::read_to_string(std::io::stdin()).unwrap(), "the host's input\n");
+    });
+}
+
+#[test]
+fn input_does_not_use_the_hosts_terminal() {
+    in_own_process(|| {
+        let (mut master, mut slave) = (0, 0);
+        // SAFETY: the two numbers are valid to write, and the other arguments may be null.
+        assert_eq!(unsafe { libc::openpty(&mut master, &mut slave, null_mut(), null(), null()) }, 0);
+        // SAFETY: both were just opened, and nothing else owns them.
+        let [master, slave] = [master, slave].map(|fd| unsafe { OwnedFd::from_raw_fd(fd) });
+        rustix::io::write(&master, b"typed\n").unwrap();
+        let stdout = rustix::io::dup(rustix::stdio::stdout()).unwrap();
+        rustix::stdio::dup2_stdin(&slave).and(rustix::stdio::dup2_stdout(&slave)).unwrap();
+        let outcome = run("input('name? ')");
+        rustix::stdio::dup2_stdout(stdout).unwrap();
+        outcome.assert_raised("EOFError").assert_stdout("name? ");
     });
 }
 

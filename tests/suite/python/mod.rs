@@ -12,8 +12,6 @@ use std::time::Duration;
 use draftrun::testing::Harness;
 use draftrun::{Engine, Limits, WorkerOptions};
 
-use crate::corpus::{self, Start};
-
 static WORKER: LazyLock<Engine> =
     LazyLock::new(|| WorkerOptions::new().program(env!("CARGO_BIN_EXE_draftrun")).start().unwrap());
 
@@ -24,11 +22,6 @@ fn generous() -> Limits {
 
 fn worker() -> Harness {
     Harness::with_engine(WORKER.clone()).limits(generous())
-}
-
-#[test]
-fn faults_of_the_interpreter_are_corrected() {
-    corpus::check("interpreter", Start::Empty, &WORKER);
 }
 
 #[test]

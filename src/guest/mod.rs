@@ -15,6 +15,7 @@ mod entropy;
 mod errors;
 mod io;
 mod lockdown;
+mod loops;
 mod native;
 mod posix;
 mod reset;

@@ -7,6 +7,7 @@ use rustpython_vm::scope::Scope;
 use rustpython_vm::{Py, PyObjectRef, PyResult, VirtualMachine};
 
 use super::args::bind;
+use super::io::whole::{read_utf8, write_utf8};
 use super::native::{add_functions, functions};
 use super::run::{Run, ask};
 use super::{compat, errors, posix};
@@ -32,8 +33,10 @@ pub(super) fn fill(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
         is_shipped_package,
         packages,
         probe,
+        read_utf8,
         script_source,
         with_hint,
+        write_utf8,
         zone_data,
         zone_names,
     ];

@@ -64,6 +64,7 @@ pub(super) fn after_import(name: &str, module: &PyObject, vm: &VirtualMachine) -
         "_collections" => views::correct(module, vm),
         "_io" => readline::correct(module, vm),
         "json.decoder" => patch(name, include_str!("py/json_patch.py"), module, vm),
+        "pathlib" => patch(name, include_str!("py/pathlib_patch.py"), module, vm),
         "sqlite3.dbapi2" => patch(name, include_str!("py/sqlite_patch.py"), module, vm),
         _ => Ok(()),
     }

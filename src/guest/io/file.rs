@@ -85,11 +85,7 @@ impl FileIO {
         } else if let Some(opener) = opener {
             inspect(opener.call((name.clone(), mode.flags()), vm)?, vm)?
         } else {
-            let path = PathArg::new(require_fspath(name.clone(), vm)?, vm)?;
-            let at = At { dir: None, path: path.bytes };
-            let call = Call::Open { at, flags: mode.flags() as u32, mode: 0o666, read_ahead: !mode.writable() };
-            let Opened { fd, metadata, .. } = ask(call, &[&name], vm)?;
-            (fd, metadata)
+            open_path(&name, mode, vm)?
         };
         if metadata.kind == Kind::Directory {
             if !borrowed {
@@ -146,6 +142,12 @@ impl FileIO {
             _ => Ok(()),
         }
     }
+}
+
+pub(super) fn open_path(name: &PyObject, mode: Mode, vm: &VirtualMachine) -> PyResult<(Fd, Metadata)> {
+    let at = At { dir: None, path: PathArg::new(require_fspath(name.to_owned(), vm)?, vm)?.bytes };
+    let call = Call::Open { at, flags: mode.flags() as u32, mode: 0o666, read_ahead: !mode.writable() };
+    ask(call, &[name], vm).map(|Opened { fd, metadata, .. }| (fd, metadata))
 }
 
 fn inspect(descriptor: PyObjectRef, vm: &VirtualMachine) -> PyResult<(Fd, Metadata)> {

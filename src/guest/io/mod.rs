@@ -3,6 +3,7 @@
 mod file;
 mod mode;
 mod text;
+pub(super) mod whole;
 
 use std::sync::Mutex;
 

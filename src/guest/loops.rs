@@ -1,0 +1,90 @@
+//! Speeds up the loops at a script's top level, where most scripts do their work.
+//!
+//! There RustPython looks each name up afresh, and raises a `KeyError` on the way to every built-in. Declaring
+//! the names `global` means the same at that level, and gives them the cached lookups that functions have.
+
+use std::collections::BTreeSet;
+
+use ruff_python_ast::visitor::{self, Visitor};
+use ruff_python_ast::{Comprehension, Expr, Identifier, Mod, ModModule, Stmt, StmtGlobal};
+use ruff_source_file::SourceFileBuilder;
+use ruff_text_size::TextRange;
+use rustpython_vm::builtins::PyCode;
+use rustpython_vm::compiler::Mode;
+use rustpython_vm::compiler::codegen::compile::compile_top;
+use rustpython_vm::{PyRef, VirtualMachine};
+
+/// A larger script is mostly data, and is not worth compiling twice.
+const MAX_SOURCE_BYTES: usize = 64 << 10;
+
+/// Faster code for a module that is known to compile, if it has such a loop.
+pub(super) fn recompile(mut module: ModModule, text: &str, name: &str, vm: &VirtualMachine) -> Option<PyRef<PyCode>> {
+    if text.len() > MAX_SOURCE_BYTES {
+        return None;
+    }
+    let mut names = Names::default();
+    names.visit_body(&module.body);
+    let names = names.in_loops.difference(&names.excluded).filter(|name| !name.starts_with("__"));
+    let names: Vec<_> = names.map(|name| Identifier::new(*name, TextRange::default())).collect();
+    if names.is_empty() {
+        return None;
+    }
+    let must_lead = |statement: &&Stmt| match statement {
+        Stmt::Expr(docstring) => docstring.value.is_string_literal_expr(),
+        Stmt::ImportFrom(import) => import.module.as_deref() == Some("__future__"),
+        _ => false,
+    };
+    let place = module.body.iter().take_while(must_lead).count();
+    let range = TextRange::empty(ruff_text_size::Ranged::start(&module.body[place]));
+    module.body.insert(place, Stmt::Global(StmtGlobal { node_index: Default::default(), range, names }));
+    let code = compile_top(Mod::Module(module), SourceFileBuilder::new(name, text).finish(), Mode::Exec, vm.compile_opts());
+    Some(PyCode::new_ref_from_bytecode(vm, code.ok()?))
+}
+
+#[derive(Default)]
+struct Names<'a> {
+    in_loops: BTreeSet<&'a str>,
+    /// Bound in a way whose meaning a declaration could change.
+    excluded: BTreeSet<&'a str>,
+    is_in_loop: bool,
+    is_in_definition: bool,
+    is_excluding: bool,
+}
+
+impl<'a> Names<'a> {
+    fn exclude(&mut self, target: &'a Expr) {
+        let was_excluding = std::mem::replace(&mut self.is_excluding, true);
+        self.visit_expr(target);
+        self.is_excluding = was_excluding;
+    }
+}
+
+impl<'a> Visitor<'a> for Names<'a> {
+    fn visit_stmt(&mut self, statement: &'a Stmt) {
+        let outer = (self.is_in_loop, self.is_in_definition);
+        match statement {
+            Stmt::For(_) | Stmt::While(_) => self.is_in_loop = !self.is_in_definition,
+            Stmt::AnnAssign(assignment) => self.exclude(&assignment.target),
+            // Their bodies are scopes of their own, but a comprehension in a default or a decorator is not.
+            Stmt::FunctionDef(_) | Stmt::ClassDef(_) => (self.is_in_loop, self.is_in_definition) = (false, true),
+            _ => {}
+        }
+        visitor::walk_stmt(self, statement);
+        (self.is_in_loop, self.is_in_definition) = outer;
+    }
+
+    fn visit_comprehension(&mut self, comprehension: &'a Comprehension) {
+        self.exclude(&comprehension.target);
+        visitor::walk_comprehension(self, comprehension);
+    }
+
+    fn visit_expr(&mut self, expression: &'a Expr) {
+        match expression {
+            Expr::Name(name) if self.is_excluding => drop(self.excluded.insert(&name.id)),
+            Expr::Name(name) if self.is_in_loop => drop(self.in_loops.insert(&name.id)),
+            Expr::Named(named) => self.exclude(&named.target),
+            _ => {}
+        }
+        visitor::walk_expr(self, expression);
+    }
+}

@@ -6,6 +6,7 @@ use rustpython_vm::function::PyMethodDef;
 use rustpython_vm::types::PyStructSequence;
 use rustpython_vm::{Py, PyObjectRef, PyResult, VirtualMachine, pyclass, pystruct_sequence, pystruct_sequence_data};
 
+#[cfg(debug_assertions)]
 use super::class_flags::DebugFlag as _;
 use super::native::{add_functions, functions};
 use super::run::Run;

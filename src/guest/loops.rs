@@ -37,7 +37,8 @@ pub(super) fn recompile(mut module: ModModule, text: &str, name: &str, vm: &Virt
     let place = module.body.iter().take_while(must_lead).count();
     let range = TextRange::empty(ruff_text_size::Ranged::start(&module.body[place]));
     module.body.insert(place, Stmt::Global(StmtGlobal { node_index: Default::default(), range, names }));
-    let code = compile_top(Mod::Module(module), SourceFileBuilder::new(name, text).finish(), Mode::Exec, vm.compile_opts());
+    let code =
+        compile_top(Mod::Module(module), SourceFileBuilder::new(name, text).finish(), Mode::Exec, vm.compile_opts());
     Some(PyCode::new_ref_from_bytecode(vm, code.ok()?))
 }
 

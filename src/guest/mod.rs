@@ -7,6 +7,7 @@ mod accounts;
 mod args;
 mod boot;
 mod charmap;
+#[cfg(debug_assertions)]
 mod class_flags;
 mod compat;
 mod descriptors;

@@ -1,6 +1,7 @@
 //! Decodes and compiles a script, so that running it yields the value of its last expression.
 
-use ruff_python_ast::Stmt;
+use ruff_python_ast::ModModule;
+use ruff_python_parser::Parsed;
 use ruff_text_size::Ranged;
 use rustpython_vm::builtins::{PyCode, PyStr};
 use rustpython_vm::compiler::Mode;
@@ -50,12 +51,20 @@ pub(super) fn compile(text: &str, name: &str, vm: &VirtualMachine) -> PyResult<V
         vm.compile(source, mode, name)
             .map_err(|error| super::compat::reword_syntax_error(error.into_pyexception(vm, Some(text)), vm))
     };
-    let Some((statements_end, expression)) = split(text) else {
+    let Ok(mut module) = ruff_python_parser::parse_module(text).map(Parsed::into_syntax) else {
         return Ok(vec![piece(text, Mode::Exec)?]);
     };
+    let statements = |module, text| {
+        // This gives the errors and the warnings.
+        let checked = piece(text, Mode::Exec)?;
+        PyResult::Ok(super::loops::recompile(module, text, name, vm).unwrap_or(checked))
+    };
+    let Some(expression) = pop_expression(&mut module) else {
+        return Ok(vec![statements(module, text)?]);
+    };
     let mut pieces = Vec::new();
-    if statements_end > 0 {
-        pieces.push(piece(&text[..statements_end], Mode::Exec)?);
+    if let Some(end) = module.body.last().map(Ranged::end) {
+        pieces.push(statements(module, &text[..end.to_usize()])?);
     }
     // Padding keeps the expression's line and column, for tracebacks.
     let before = &text[..expression.start];
@@ -70,11 +79,8 @@ pub(super) fn compile(text: &str, name: &str, vm: &VirtualMachine) -> PyResult<V
     Ok(pieces)
 }
 
-/// If the script ends in an expression: where the statements before it end, and where it lies.
-fn split(text: &str) -> Option<(usize, std::ops::Range<usize>)> {
-    let parsed = ruff_python_parser::parse_module(text).ok()?;
-    let (last @ Stmt::Expr(_), others) = parsed.syntax().body.split_last()? else {
-        return None;
-    };
-    Some((others.last().map_or(0, |statement| statement.end().to_usize()), last.range().into()))
+/// Takes the last statement off if it is an expression, and gives where it lies.
+fn pop_expression(module: &mut ModModule) -> Option<std::ops::Range<usize>> {
+    module.body.last()?.as_expr_stmt()?;
+    module.body.pop().map(|last| last.range().into())
 }

@@ -8,6 +8,7 @@ use rustpython_vm::types::{Callable, Representable};
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine, pyclass};
 
 use super::args::fspath;
+#[cfg(debug_assertions)]
 use super::class_flags::DebugFlag as _;
 use super::run::{Run, ask, enforce};
 use crate::kernel::call::Call;

@@ -193,6 +193,7 @@ mod _csv_records {
     use rustpython_vm::{AsObject, Py, PyObjectRef, PyPayload, PyResult, VirtualMachine, pyclass};
 
     use super::{Dialect, Quoting, Record, State};
+    #[cfg(debug_assertions)]
     use crate::guest::class_flags::DebugFlag as _;
 
     fn failure(class: &PyTypeRef, message: &str, vm: &VirtualMachine) -> PyBaseExceptionRef {

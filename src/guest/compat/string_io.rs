@@ -16,6 +16,7 @@ use rustpython_vm::{
     AsObject, Context, FromArgs, Py, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine, pyclass,
 };
 
+#[cfg(debug_assertions)]
 use crate::guest::class_flags::DebugFlag as _;
 use crate::guest::native::{imported, native_class};
 

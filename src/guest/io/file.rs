@@ -14,6 +14,7 @@ use serde_bytes::ByteBuf;
 use super::LAYERS;
 use super::mode::Mode;
 use crate::guest::args::{PathArg, bind, require_fspath};
+#[cfg(debug_assertions)]
 use crate::guest::class_flags::DebugFlag as _;
 use crate::guest::errors::os_error;
 use crate::guest::run::{Run, ask, enforce, lock};

@@ -30,9 +30,18 @@ pub(in crate::guest) fn write_utf8(path: PyObjectRef, text: PyStrRef, vm: &Virtu
     on_file(path, Mode::WRITE, |fd| Call::Write { fd, data, offset: None }, vm).map(|()| true)
 }
 
-fn on_file<T: FromAnswer>(path: PyObjectRef, mode: Mode, call: impl FnOnce(Fd) -> Call, vm: &VirtualMachine) -> PyResult<T> {
+fn on_file<T: FromAnswer>(
+    path: PyObjectRef,
+    mode: Mode,
+    call: impl FnOnce(Fd) -> Call,
+    vm: &VirtualMachine,
+) -> PyResult<T> {
     let name = require_fspath(path, vm)?;
     let (fd, metadata) = open_path(&name, mode, vm)?;
-    let answer = if metadata.kind == Kind::Directory { Err(os_error(libc::EISDIR, &[&name], vm)) } else { ask(call(fd), &[], vm) };
+    let answer = if metadata.kind == Kind::Directory {
+        Err(os_error(libc::EISDIR, &[&name], vm))
+    } else {
+        ask(call(fd), &[], vm)
+    };
     ask::<()>(Call::Close { fd }, &[], vm).and(answer)
 }

@@ -12,6 +12,7 @@ use serde_bytes::ByteBuf;
 
 use super::records::stat_result;
 use crate::guest::args::{bind, path_like};
+#[cfg(debug_assertions)]
 use crate::guest::class_flags::DebugFlag as _;
 use crate::guest::native::{add_functions, functions};
 use crate::guest::run::{ask, lock};

@@ -7,6 +7,7 @@ use rustpython_vm::{
     Py, PyObject, PyObjectRef, PyResult, VirtualMachine, pyclass, pystruct_sequence, pystruct_sequence_data,
 };
 
+#[cfg(debug_assertions)]
 use crate::guest::class_flags::DebugFlag as _;
 use crate::kernel::call::{Metadata, Timestamp};
 

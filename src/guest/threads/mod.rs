@@ -16,6 +16,7 @@ use rustpython_vm::vm::thread::set_current_frame;
 use rustpython_vm::{Py, PyObjectRef, PyPayload, PyResult, VirtualMachine, pyclass};
 
 use super::args::bind;
+#[cfg(debug_assertions)]
 use super::class_flags::DebugFlag as _;
 use super::errors::with_hint;
 use super::native::{Override, add_functions, function, functions};

@@ -14,6 +14,7 @@ use super::matcher::Spans;
 use super::pattern::Pattern;
 use super::subject::Subject;
 use super::template::Template;
+#[cfg(debug_assertions)]
 use crate::guest::class_flags::DebugFlag as _;
 
 #[pyclass(module = "re", name = "Match")]

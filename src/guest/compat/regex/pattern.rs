@@ -16,6 +16,7 @@ use super::matcher::{self, Cursor, Mode, Spans};
 use super::program::Program;
 use super::subject::Subject;
 use super::template::Template;
+#[cfg(debug_assertions)]
 use crate::guest::class_flags::DebugFlag as _;
 use crate::guest::run::lock;
 

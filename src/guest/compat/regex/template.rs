@@ -5,6 +5,7 @@ use rustpython_vm::{Py, PyObject, PyObjectRef, PyPayload, PyRef, PyResult, Virtu
 use super::matcher::Spans;
 use super::pattern::Pattern;
 use super::subject::Subject;
+#[cfg(debug_assertions)]
 use crate::guest::class_flags::DebugFlag as _;
 
 #[pyclass(module = "_sre", name = "SRE_Template")]

@@ -21,6 +21,7 @@ mod _tokenize {
 
     use super::lexer::{Lexer, State, Token};
     use super::source::{Lines, Source};
+    #[cfg(debug_assertions)]
     use crate::guest::class_flags::DebugFlag as _;
 
     #[derive(Debug, Default)]

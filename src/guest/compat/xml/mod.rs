@@ -27,6 +27,7 @@ mod _expat {
     use super::event::ExternalId;
     use super::fault::Code;
     use super::grammar::{ParameterEntities, Unit};
+    #[cfg(debug_assertions)]
     use crate::guest::class_flags::DebugFlag as _;
 
     #[derive(Clone, Copy, Debug, PartialEq)]

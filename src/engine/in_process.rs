@@ -122,17 +122,21 @@ struct Direct {
     events: Sender<Event>,
 }
 
-impl Channel for Direct {
-    fn call(&self, call: Call) -> Reply {
-        let reply = self.session.handle(call);
-        if matches!(reply, Err(Fault::Stopped)) {
+impl Direct {
+    fn notice(&self, fault: &Fault) {
+        if *fault == Fault::Stopped {
             let _ = self.events.send(Event::CutShort(Outcome::Stopped));
         }
-        reply
+    }
+}
+
+impl Channel for Direct {
+    fn call(&self, call: Call) -> Reply {
+        self.session.handle(call).inspect_err(|fault| self.notice(fault))
     }
 
     fn post(&self, call: Call) -> Result<(), Fault> {
-        self.call(call).map(drop)
+        self.session.post(call).inspect_err(|fault| self.notice(fault))
     }
 
     fn flush(&self) -> Result<(), Fault> {

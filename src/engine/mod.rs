@@ -7,7 +7,7 @@ pub(crate) mod worker;
 use std::sync::Arc;
 use std::time::Instant;
 
-use crate::kernel::call::{Call, Ending, Job, Reply, Stop};
+use crate::kernel::call::{Call, Ending, Fault, Job, Reply, Stop};
 use crate::{CancelHandle, Error};
 
 /// The host's end of one run.
@@ -19,6 +19,17 @@ pub(crate) trait Session: Send + Sync {
     /// Answers one call. Once the reply is `Fault::Stopped`, the session knows
     /// why, and the engine ends the run with [`Outcome::Stopped`].
     fn handle(&self, call: Call) -> Reply;
+
+    /// Takes a call whose reply the guest does not wait for. The only error is `Fault::Stopped`.
+    fn post(&self, call: Call) -> Result<(), Fault> {
+        match self.handle(call) {
+            Err(Fault::Stopped) => Err(Fault::Stopped),
+            _ => Ok(()),
+        }
+    }
+
+    /// The guest is busy on another core, so there is time for a little work that may save some later.
+    fn anticipate(&self) {}
 }
 
 /// How a run ended, as far as its engine can tell.

@@ -8,6 +8,7 @@ use std::thread::{self, ThreadId};
 
 use serde_bytes::ByteBuf;
 
+use super::reopen::Reopen;
 use crate::kernel::call::{Answer, Call, Channel, Fault, Fd, Kind, Opened, Reply, Tool};
 
 /// The most output that goes into one call.
@@ -21,6 +22,7 @@ pub(super) struct Descriptors {
     flags: HashMap<(Fd, Flag), bool>,
     /// Counts the calls that could have changed a file.
     changes: u64,
+    reopen: Option<Reopen>,
     /// The unfinished line of each thread that is in the middle of a `print`.
     gathered: HashMap<ThreadId, (Fd, Vec<u8>)>,
 }
@@ -53,7 +55,7 @@ struct File {
 impl Default for Descriptors {
     fn default() -> Self {
         let known = HashMap::from([(1, Known::Output), (2, Known::Output)]);
-        Self { known, flags: HashMap::new(), changes: 0, gathered: HashMap::new() }
+        Self { known, flags: HashMap::new(), changes: 0, reopen: None, gathered: HashMap::new() }
     }
 }
 
@@ -141,7 +143,16 @@ impl Descriptors {
     fn predict(&mut self, call: &Call) -> Option<Answer> {
         let changes = self.changes;
         match *call {
-            Call::Close { fd } => self.known.remove(&fd).map(|_| Answer::Done),
+            Call::Open { flags, .. } => {
+                let mut opened = self.reopen.as_mut()?.predict(call, changes)?;
+                self.known.insert(opened.fd, Known::new(&mut opened, flags, changes));
+                Some(Answer::Opened(opened))
+            }
+            Call::Close { fd } => {
+                let size = self.file(fd).filter(|file| file.seen_at == changes).map(|file| file.size);
+                self.reopen = self.reopen.take().and_then(|reopen| reopen.closed(fd, size, changes));
+                self.known.remove(&fd).map(|_| Answer::Done)
+            }
             Call::Read { fd, len, offset: None } => self.file(fd)?.read(len, changes),
             Call::Seek { fd, offset, whence } => self.file(fd)?.seek(offset, whence, changes),
             Call::Write { fd, ref data, offset: None } if !data.is_empty() => {
@@ -157,10 +168,13 @@ impl Descriptors {
         if may_change_contents(&call) {
             self.forget_contents();
         }
+        let earlier = self.reopen.take();
         match call {
             Call::Open { flags, .. } => {
+                let repeatable = Reopen::applies_to(&call).then(|| call.clone());
                 let mut reply = channel.call(call);
                 if let Ok(Answer::Opened(opened)) = &mut reply {
+                    self.reopen = repeatable.and_then(|call| Reopen::after(earlier, call, opened));
                     self.known.insert(opened.fd, Known::new(opened, flags, self.changes));
                 }
                 reply

@@ -19,6 +19,7 @@ mod lockdown;
 mod loops;
 mod native;
 mod posix;
+mod reopen;
 mod reset;
 mod run;
 mod script;

@@ -7,7 +7,7 @@ use rustpython_vm::scope::Scope;
 use rustpython_vm::{Py, PyObjectRef, PyResult, VirtualMachine};
 
 use super::args::bind;
-use super::io::whole::{read_utf8, write_utf8};
+use super::io::pathlib::{path_text, read_utf8, write_utf8};
 use super::native::{add_functions, functions};
 use super::run::{Run, ask};
 use super::{compat, errors, posix};
@@ -32,6 +32,7 @@ pub(super) fn fill(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
         execute_shipped,
         is_shipped_package,
         packages,
+        path_text,
         probe,
         read_utf8,
         script_source,

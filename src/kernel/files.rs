@@ -28,7 +28,17 @@ impl Kernel {
             && metadata.size <= READ_AHEAD_BYTES.min(affordable);
         let contents = if sends_ahead { Some(self.overlay.read(node, 0, metadata.size)?.into()) } else { None };
         self.descriptors.put(fd, Arc::new(description))?;
+        self.last_read = sends_ahead.then_some(place);
         Ok(Opened { fd, metadata, contents })
+    }
+
+    /// Uses a pause between calls. A script that has read one file of a listing mostly reads the next.
+    pub fn anticipate(&mut self) {
+        if let Some(next) = self.last_read.take().and_then(|file| self.overlay.next_listed_file(&file))
+            && self.guard.rights(next.path()).contains(Access::Read)
+        {
+            self.overlay.foresee(next);
+        }
     }
 
     /// A place that may be opened with `flags`.

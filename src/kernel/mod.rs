@@ -21,7 +21,7 @@ mod tree;
 mod tests;
 
 use draftrun_policy::{Access, Denial, Limit, LimitExceeded};
-use draftrun_vfs::{NodeId, Overlay};
+use draftrun_vfs::{NodeId, Overlay, Place};
 use indexmap::IndexSet;
 
 pub(crate) use budget::Budget;
@@ -52,6 +52,8 @@ pub(crate) struct Kernel {
     log: EffectLog,
     /// The paths that the current call has named, for the log.
     subjects: Vec<Vec<u8>>,
+    /// The file that was last opened to be read.
+    last_read: Option<Place>,
     stop: Option<Stop>,
 }
 
@@ -68,6 +70,7 @@ impl Kernel {
             denials: IndexSet::new(),
             log: EffectLog::default(),
             subjects: Vec::new(),
+            last_read: None,
             stop: None,
         }
     }
@@ -102,6 +105,17 @@ impl Kernel {
         self.subjects.clear();
         let result = self.admit(u64::from(!is_free)).and_then(|()| self.dispatch(call));
         self.conclude(kind, origin, result)
+    }
+
+    /// Takes a call that the guest has answered itself. If the true answer is an error, the script
+    /// has gone on from a false one, and its changes must not be committed.
+    pub fn post(&mut self, call: Call) -> Result<(), Fault> {
+        let Err(Fault::Os(fault)) = self.handle(call, None) else {
+            return if self.is_stopped() { Err(Fault::Stopped) } else { Ok(()) };
+        };
+        let cause = std::io::Error::from_raw_os_error(fault.errno);
+        let call = self.log.effects.last().map_or_else(|| cause.to_string(), Effect::to_string);
+        Err(self.stop(Stop::Crashed(format!("a buffered call failed after the script had gone on: {call}"))))
     }
 
     /// Charges the call of a host function, which runs outside the kernel.

@@ -7,7 +7,7 @@ use draftrun_vfs::Changes;
 use indexmap::IndexMap;
 
 use crate::engine::{Outcome, Session};
-use crate::kernel::call::{Call, Reply};
+use crate::kernel::call::{Call, Fault, Reply};
 use crate::kernel::report::Report;
 use crate::kernel::{Kernel, SharedKernel};
 use crate::{Error, Function};
@@ -49,5 +49,16 @@ impl Session for Run {
             return function.call(&self.kernel, args, keywords);
         }
         self.kernel.with(|kernel| kernel.handle(call, None))
+    }
+
+    fn post(&self, call: Call) -> Result<(), Fault> {
+        self.kernel.with(|kernel| kernel.post(call))
+    }
+
+    fn anticipate(&self) {
+        let _ = self.kernel.with(|kernel| {
+            kernel.anticipate();
+            Ok(())
+        });
     }
 }

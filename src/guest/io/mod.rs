@@ -2,8 +2,8 @@
 
 mod file;
 mod mode;
+pub(super) mod pathlib;
 mod text;
-pub(super) mod whole;
 
 use std::sync::Mutex;
 

@@ -149,3 +149,15 @@ fn the_log_stays_bounded_and_counts_the_rest() {
     assert!(log.omitted > 0);
     assert_eq!(log.effects.len() as u64 + log.omitted, 6000);
 }
+
+#[test]
+fn a_file_that_was_only_anticipated_is_not_in_the_read_set() {
+    let mut kernel = kernel(tree(&[("a", "1"), ("b", "2"), ("c", "3")]));
+    kernel.handle(Call::List { target: Target::Follow(at(".")) }, None).unwrap();
+    for (name, contents) in [("a", b"1"), ("b", b"2")] {
+        let reply = kernel.handle(Call::Open { at: at(name), flags: 0, mode: 0, read_ahead: true }, None);
+        assert!(matches!(reply, Ok(Answer::Opened(opened)) if opened.contents == Some(contents.to_vec().into())));
+        kernel.anticipate();
+    }
+    assert_eq!(known(&finish(kernel).1), [".", "a", "b"]);
+}

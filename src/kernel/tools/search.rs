@@ -197,6 +197,9 @@ impl Kernel {
             let (matcher, path) = (Arc::clone(&search.matcher), path.to_vec());
             self.budget.clock().supervise("a search", move || matcher.scan(&contents, &path, wanted, byte_limit))?
         };
+        if found.is_empty() {
+            self.overlay.release(node);
+        }
         search.bytes += found.iter().map(size_of_match).sum::<u64>();
         self.budget.bound(Limit::IoCallBytes, search.bytes)?;
         search.wanted -= found.len() as u64;

@@ -43,3 +43,8 @@ for target in ["pathlib.Path.open", "io.open"]:
         print(path.read_text())
         path.write_text("never written")
 print(path.read_bytes())
+
+pieces = ["", ".", "..", "/", "//", "///", "a", "a/", "./b//c/.", "//host/x", "é\udce9", ".hidden"]
+for first in pieces:
+    print(ascii([str(Path(first, second)) for second in pieces]), ascii(os.fspath(Path(first) / Path("x", first))))
+print(Path(), Path("a/b").parent.parent, Path("/a").parent, Path("a.txt").with_suffix(""), sorted(map(str, Path().glob("*"))))

@@ -5,7 +5,7 @@ use std::fs::{self, File, Permissions};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 
-use draftrun::{Engine, Error, Sandbox, Script, Status, Workspace};
+use draftrun::{Engine, Error, Sandbox, Script, Status, Verdict, Workspace};
 use rustix::fs::{CWD, FileType, Mode, mknodat};
 use rustix::process::{Uid, geteuid};
 use serde_json::json;
@@ -42,6 +42,9 @@ fn awkward_entries_harm_no_run_that_does_not_read_them() {
         for read in ["open('pipe')", "os.listdir('locked')"] {
             assert_eq!(run(&caught(read)).value().to_json(), "PermissionError", "{read}");
         }
+        // The script is told at once that its write is done, and the old contents turn out to be unreadable.
+        fs::set_permissions(at(b"a.txt"), Permissions::from_mode(0o200)).unwrap();
+        assert_eq!(run("with open('a.txt', 'a') as file: file.write('more')").verdict(), Verdict::Deny);
         assert_eq!(run("open('huge', 'rb').read()").status(), Status::Limit);
         fs::set_permissions(at(b"locked"), Permissions::from_mode(0o700)).unwrap();
     });

@@ -1,7 +1,7 @@
 //! No route leads around a rule or a protection.
 
 use draftrun::testing::Harness;
-use draftrun::{Access, AccessSet, ChangeKind, Policy, Verdict};
+use draftrun::{Access, AccessSet, ChangeKind, EffectKind, Policy, Verdict};
 
 use super::{caught, on_both_engines, on_worker};
 
@@ -155,4 +155,15 @@ fn a_path_outside_the_workspace_is_an_error_but_no_denial() {
             harness.run(caught(route)).assert_value("PermissionError").assert_allowed();
         }
     }
+}
+
+#[test]
+fn every_opening_of_a_log_is_checked_and_logged() {
+    let script = "for n in range(5):\n    with open('log', 'a') as log: log.write('x')";
+    let outcome = on_worker().run(script);
+    let openings =
+        outcome.assert_file("log", "xxxxx").effects().iter().filter(|effect| effect.kind() == EffectKind::Open);
+    assert_eq!(openings.count(), 5);
+    let create_only = on_worker().policy(Policy::default().deny(Access::Modify, "log").unwrap());
+    create_only.run(script).assert_raised("PermissionError").assert_file("log", "x");
 }

@@ -4,6 +4,7 @@ use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, RawDir, ResolveFlags, Stat};
 use rustix::io::Errno;
@@ -15,13 +16,15 @@ use crate::{Kind, Metadata, RelPath, Timestamp, is_reserved};
 #[derive(Debug)]
 pub struct Folder {
     root: OwnedFd,
+    /// Until Linux refuses, as it does for another user's file.
+    spares_access_times: AtomicBool,
 }
 
 impl Folder {
     /// Opens the folder. This is the only time that a symlink is followed.
     pub fn open(path: &Path) -> io::Result<Self> {
         let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
-        Ok(Self { root: rustix::fs::open(path, flags, Mode::empty())? })
+        Ok(Self { root: rustix::fs::open(path, flags, Mode::empty())?, spares_access_times: true.into() })
     }
 
     /// The handle of the root.
@@ -39,6 +42,17 @@ impl Folder {
             Err(Errno::NOSYS | Errno::PERM | Errno::AGAIN | Errno::NAMETOOLONG) => self.walk(path, flags),
             result => result,
         }
+    }
+
+    /// The first read after a write would otherwise write the inode again, to set its access time.
+    fn open_to_read(&self, path: &RelPath, flags: OFlags) -> Result<OwnedFd, Errno> {
+        if self.spares_access_times.load(Ordering::Relaxed) {
+            match self.open_beneath(path, flags | OFlags::NOATIME) {
+                Err(Errno::PERM) => self.spares_access_times.store(false, Ordering::Relaxed),
+                result => return result,
+            }
+        }
+        self.open_beneath(path, flags)
     }
 
     fn walk(&self, path: &RelPath, flags: OFlags) -> Result<OwnedFd, Errno> {
@@ -64,7 +78,7 @@ impl Base for Folder {
     }
 
     fn list(&self, path: &RelPath, at_most: u64) -> io::Result<Listing> {
-        let directory = self.open_beneath(path, OFlags::RDONLY | OFlags::DIRECTORY)?;
+        let directory = self.open_to_read(path, OFlags::RDONLY | OFlags::DIRECTORY)?;
         let mut buffer = [MaybeUninit::uninit(); 16 * 1024];
         let mut entries = RawDir::new(&directory, &mut buffer);
         let mut listing = Listing::new();
@@ -96,7 +110,7 @@ impl Base for Folder {
 
     fn open(&self, path: &RelPath) -> io::Result<Box<dyn BaseFile>> {
         // Callers have seen a regular file here. If it has become a FIFO since, this must not block.
-        let handle = self.open_beneath(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY)?;
+        let handle = self.open_to_read(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY)?;
         let metadata = metadata_of(&rustix::fs::fstat(&handle)?);
         if metadata.kind != Kind::File {
             return Err(Errno::NXIO.into());

@@ -50,6 +50,13 @@ impl Overlay {
         }
     }
 
+    /// Frees the copy of a file of the base that is unlikely to be read again.
+    pub fn release(&mut self, node: NodeId) {
+        if let Body::File(Contents::Base(origin)) = self.nodes[node].body {
+            self.layers[origin.layer].uncache(origin.seen);
+        }
+    }
+
     /// The bytes that must be read before a file can be changed in place.
     pub fn unloaded_bytes(&self, node: NodeId) -> u64 {
         match self.nodes[node].body {

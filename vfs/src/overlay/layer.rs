@@ -91,6 +91,10 @@ impl Layer {
         self.cache.insert((seen, index), block);
     }
 
+    pub fn uncache(&mut self, seen: usize) {
+        self.cached_bytes -= self.cache.remove(&(seen, 0)).map_or(0, |block| block.bytes.len());
+    }
+
     /// The whole of a small file, if it is at hand.
     pub fn cached_whole(&self, seen: usize) -> Option<&Block> {
         let size = self.seen[seen].metadata?.size;

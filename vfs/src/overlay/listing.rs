@@ -1,6 +1,7 @@
 //! The entries of a directory, and reading its files ahead.
 
 use std::num::NonZero;
+use std::ops::Bound;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
@@ -9,7 +10,7 @@ use rustix::fs::Access;
 
 use super::layer::Fetched;
 use super::node::{Area, Slot};
-use super::{FsError, NodeId, Overlay, Result};
+use super::{FsError, NodeId, Overlay, Place, Result};
 use crate::{Kind, ListingDigest};
 
 /// Fewer files than this do not pay for a thread.
@@ -58,6 +59,25 @@ impl Overlay {
     pub fn check_listable(&self, node: NodeId) -> Result<()> {
         self.nodes[node].as_directory()?;
         self.require(node, Access::READ_OK)
+    }
+
+    /// The entry that follows a file in its directory's listing, if that is a file which has not been looked up.
+    pub fn next_listed_file(&self, file: &Place) -> Option<Place> {
+        let entries = &self.nodes[file.parent].as_directory().ok()?.entries;
+        let (name, slot) = entries.range::<[u8], _>((Bound::Excluded(file.name()), Bound::Unbounded)).next()?;
+        matches!(slot, Slot::Listed(Kind::File)).then(|| file.sibling(name))
+    }
+
+    /// Reads one listed file ahead, in place of the last one that was foreseen.
+    pub fn foresee(&mut self, file: Place) {
+        if let Some(last) = self.foreseen.take()
+            && let Ok(directory) = self.nodes[last.parent].as_directory_mut()
+            && let Some(slot @ Slot::Fetched(_)) = directory.entries.get_mut(last.name())
+        {
+            *slot = Slot::Listed(Kind::File);
+        }
+        self.read_ahead(&[(file.parent, file.name())]);
+        self.foreseen = Some(file);
     }
 
     /// Reads listed files of the base, on several threads if they are many. Nothing can tell that this

@@ -68,6 +68,7 @@ pub struct Overlay {
     layers: Vec<Layer>,
     /// Files of a base that have several names, by layer, device and inode.
     linked: HashMap<(usize, u64, u64), NodeId>,
+    foreseen: Option<Place>,
     home: NodeId,
     /// The contents of the draft that this run is stacked on.
     inherited: BlobStore,
@@ -108,6 +109,7 @@ impl Overlay {
             nodes: Nodes(Vec::new()),
             layers: Vec::new(),
             linked: HashMap::new(),
+            foreseen: None,
             home: NodeId::TOP,
             inherited: BlobStore::default(),
             identity: Identity::of_process(),

@@ -58,6 +58,12 @@ impl Place {
         Self { node: None, ..self }
     }
 
+    /// Another name in the same directory, not looked up.
+    pub(super) fn sibling(&self, name: &[u8]) -> Self {
+        let path = [&self.path[..self.path.len() - self.name().len()], name].concat();
+        Self { parent: self.parent, node: None, last: Last::Name, trailing_slash: false, path }
+    }
+
     /// The absolute path, free of symlinks, `.` and `..`.
     pub fn path(&self) -> &[u8] {
         if self.path.is_empty() { b"/" } else { &self.path }

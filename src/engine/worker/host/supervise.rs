@@ -92,9 +92,13 @@ impl Run<'_> {
             match self.receive()? {
                 Message::Call(call) => {
                     let reply = self.handle(call)?;
-                    self.send(Response { reply, may_spin: may_spin() })?;
+                    let may_spin = may_spin();
+                    self.send(Response { reply, may_spin })?;
+                    if may_spin {
+                        self.session.anticipate();
+                    }
                 }
-                Message::Post(call) => drop(self.handle(call)?),
+                Message::Post(call) => self.session.post(call).map_err(|_| Outcome::Stopped)?,
                 Message::TooLarge { limit, attempted } => {
                     drop(self.handle(Call::Exceeded { limit, attempted })?);
                     return Err(crashed("the interpreter's message was too large to send".into()));

@@ -1,4 +1,4 @@
-//! Arranges the parent's memory so that a fork is cheap. None of it is needed for correctness.
+//! Arranges the parent's memory so that booting and forking are cheap. None of it is needed for correctness.
 
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
@@ -8,6 +8,16 @@ use rustix::mm::{Advice, MapFlags, MprotectFlags, MremapFlags, ProtFlags};
 use rustix::mm::{madvise, mmap_anonymous, mprotect, mremap_fixed, munmap};
 
 use super::process::checked;
+
+/// Maps the memory that booting is sure to use in one call, in place of a thousand page faults.
+pub(in crate::engine::worker) fn map_ahead() {
+    const BOOT_BYTES: usize = 4 << 20;
+    const PAGE_BYTES: usize = 4096;
+    let mut block = Vec::<u8>::with_capacity(BOOT_BYTES);
+    let first_page = block.as_mut_ptr().map_addr(|address| address.next_multiple_of(PAGE_BYTES));
+    // SAFETY: the range lies within the block, and this advice leaves its contents as they are.
+    let _ = unsafe { madvise(first_page.cast(), BOOT_BYTES - PAGE_BYTES, Advice::LinuxPopulateWrite) };
+}
 
 /// Takes the allocator's free fragments out of use. A worker's allocations then lie together on a
 /// few new pages, where each would otherwise have made the kernel copy another page of the parent's.

@@ -45,6 +45,7 @@ impl<G: Guest> Template<G> {
         // SAFETY: this is the only thread.
         unsafe { process::forget_surroundings() }.map_err(text)?;
         memory::tune_allocator();
+        heap::map_ahead();
         let guest = G::boot(preload)?;
         let filter = Filter::compile(SOCKET.as_raw_fd()).map_err(text)?;
         if preload {

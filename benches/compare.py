@@ -200,7 +200,7 @@ def enter_environment_with_vsh() -> None:
         if not (environment / "bin" / "vsh").exists():
             output_of(sys.executable, "-m", "venv", environment)
             output_of(python, "-m", "pip", "install", VSH)
-        os.execv(python, [python, *sys.argv])
+        os.execv(python, [str(python), *sys.argv])
 
 
 def main() -> None:

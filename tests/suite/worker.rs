@@ -319,7 +319,16 @@ fn descendants(ancestor: u32) -> Vec<u32> {
 fn workers_die_with_their_host() {
     for signal in [Signal::KILL, Signal::TERM, Signal::INT] {
         let (folder, state) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-        let mut host = Command::new(BINARY)
+        let mut command = Command::new(BINARY);
+        // Tests that run as a background job inherit an ignored SIGINT, and the host would respect that.
+        // SAFETY: the closure makes one system call and allocates nothing.
+        unsafe {
+            command.pre_exec(|| {
+                libc::signal(libc::SIGINT, libc::SIG_DFL);
+                Ok(())
+            })
+        };
+        let mut host = command
             .args(["run", "--limit", "time=10m", "-c", "print('started', flush=True)\nwhile True: pass"])
             .current_dir(&folder)
             .env("DRAFTRUN_STATE_DIR", state.path())

@@ -81,7 +81,7 @@ fn no_route_gains_a_right() {
         "vsh_copy('private', 'public', recursive=True)",
         "vsh_move('config', 'moved')",
         "vsh_patch('private/diary.txt', 'TOP', 'x')",
-        "vsh_write('Frozen/b.txt', 'x')",
+        "vsh_mkdir('Frozen/new')",
         "vsh_list('secrets')",
     ];
     let harness = project(on_worker());

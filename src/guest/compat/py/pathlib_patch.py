@@ -12,7 +12,7 @@ def patch(pathlib: Any) -> None:
     path_open, io_open, read, write = plain.open, io.open, plain.read_text, plain.write_text
     utf8 = (None, "utf-8", "utf8", "UTF-8")
 
-    def __str__(self: Any) -> str:
+    def __str__(self: Any) -> Any:
         return _draftrun.path_text(self._raw_paths)
 
     plain.__str__ = __str__

@@ -9,16 +9,16 @@ const BUMP_VERSION: &str = r#"
 import json
 from pathlib import Path
 
-path = Path("package.json")
-package = json.loads(path.read_text())
-major, minor, _ = package["version"].split(".")
-package["version"] = f"{major}.{int(minor) + 1}.0"
-path.write_text(json.dumps(package))
-package["version"]
+path = Path("release.json")
+release = json.loads(path.read_text())
+major, minor, _ = release["version"].split(".")
+release["version"] = f"{major}.{int(minor) + 1}.0"
+path.write_text(json.dumps(release))
+release["version"]
 "#;
 
 fn project() -> Harness {
-    Harness::new().file("package.json", r#"{"version": "1.4.2"}"#).file("notes.txt", "keep me").file(".env", "KEY=1")
+    Harness::new().file("release.json", r#"{"version": "1.4.2"}"#).file("notes.txt", "keep me").file(".env", "KEY=1")
 }
 
 fn the_script_changes_one_file() {
@@ -26,8 +26,8 @@ fn the_script_changes_one_file() {
         .run(BUMP_VERSION)
         .assert_allowed()
         .assert_value("1.5.0")
-        .assert_file("package.json", r#"{"version": "1.5.0"}"#)
-        .assert_changes([("package.json", ChangeKind::Modify)])
+        .assert_file("release.json", r#"{"version": "1.5.0"}"#)
+        .assert_changes([("release.json", ChangeKind::Modify)])
         .assert_no_effect(EffectKind::Open, "notes.txt");
 }
 

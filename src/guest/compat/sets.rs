@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use rustpython_vm::builtins::{PyInt, PySet, PyStrRef};
 use rustpython_vm::function::FuncArgs;
-use rustpython_vm::{PyObject, PyObjectRef, PyResult, VirtualMachine};
+use rustpython_vm::{Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
 use crate::guest::native::{Override, function};
 
@@ -99,7 +99,7 @@ fn hashes(members: &[PyObjectRef], vm: &VirtualMachine) -> Option<Vec<usize>> {
     members.iter().map(hash).collect()
 }
 
-fn reorder(set: &PySet, members: &[PyObjectRef], order: Vec<usize>, vm: &VirtualMachine) -> PyResult<()> {
+fn reorder(set: &Py<PySet>, members: &[PyObjectRef], order: Vec<usize>, vm: &VirtualMachine) -> PyResult<()> {
     if order.is_sorted() {
         return Ok(());
     }

@@ -51,6 +51,16 @@ pub(crate) const STACK_BYTES: usize = 64 << 20;
 /// What most scripts import. None of it may start a thread or register an exit hook.
 const COMMON_MODULES: &str = include_str!("python/preload.py");
 
+/// Every file operation fails, since there is no kernel yet.
+const WARM_UP: &[u8] = b"
+from pathlib import Path
+for n in range(2):
+    try:
+        (Path('a') / f'{n:02}').read_text()
+    except OSError:
+        pass
+len('a') + 1";
+
 /// What must be known before booting.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Options {
@@ -100,7 +110,7 @@ impl Interpreter {
 
     /// Runs a trivial script that leaves no trace, so that the next one finds its pages mapped.
     pub fn warm(&self) {
-        self.carry_out(Run::idle(b"x = len('a')\nx + 1", self.stopper.clone()));
+        self.carry_out(Run::idle(WARM_UP, self.stopper.clone()));
     }
 
     /// Makes every later run end by restoring the present state.

@@ -2,7 +2,9 @@
 
 use std::os::fd::BorrowedFd;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, retry_on_intr};
 use rustix::net::{SendFlags, send};
 use serde::de::DeserializeOwned;
@@ -100,11 +102,19 @@ fn limit_on(message: &Message) -> Limit {
 pub(super) struct HostChannel;
 
 impl HostChannel {
-    /// Reads the first byte of the script.
-    pub fn await_job(&self, greeting: &Greeting) -> Job {
+    pub fn greet(&self, greeting: &Greeting) {
         let mut line = line();
         frame::encode(greeting, &mut line.outgoing);
         line.flush();
+    }
+
+    pub fn stays_silent_for(&self, time: Duration) -> bool {
+        poll(&mut [PollFd::from_borrowed_fd(SOCKET, PollFlags::IN)], Timespec::try_from(time).ok().as_ref()) == Ok(0)
+    }
+
+    /// Reads the first byte of the script.
+    pub fn await_job(&self) -> Job {
+        let mut line = line();
         let job: Job = line.receive();
         line.max_message_bytes = max_message_bytes(&job.limits);
         job

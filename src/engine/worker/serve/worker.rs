@@ -19,6 +19,9 @@ use crate::engine::worker::{Confinement, Safeguard};
 /// How long after its deadline a worker ends itself, should the host not have.
 const OVERTIME: Duration = Duration::from_millis(50);
 
+/// A spare that has waited this long warms up. While runs follow each other closely, that would only slow them.
+const IDLE: Duration = Duration::from_millis(30);
+
 /// Keeps a panic from unwinding into the parent's loop, whose descriptors are gone.
 struct ExitOnPanic;
 
@@ -76,9 +79,6 @@ impl<G: Guest> Template<G> {
         let closed = unsafe { process::close_descriptors(|| Ok(highest_fd)) };
         safeguards.push(Safeguard::new("descriptors", closed, "none inherited, and an empty environment"));
         safeguards.push(Safeguard::new("lifetime", process::die_with(self.parent), "ends with the host"));
-        if demand == Demand::Spare {
-            self.guest.warm();
-        }
         self.unhurried.end();
         let filtered = self.filter.install();
         safeguards.push(Safeguard::new("seccomp", filtered, "an allow-list of system calls, on all threads"));
@@ -89,7 +89,11 @@ impl<G: Guest> Template<G> {
         let confinement = Confinement { safeguards };
         let ready = Ready { pid: std::process::id(), resident_bytes: self.baseline.resident_bytes, confinement };
         let channel = Arc::new(HostChannel);
-        let job = channel.await_job(&Greeting::Ready(ready));
+        channel.greet(&Greeting::Ready(ready));
+        if demand == Demand::Spare && channel.stays_silent_for(IDLE) {
+            self.guest.warm();
+        }
+        let job = channel.await_job();
 
         if memory::cap(&self.baseline, job.limits.get(Limit::Memory)).is_err() {
             process::exit(1);

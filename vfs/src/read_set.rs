@@ -53,6 +53,8 @@ impl Observation {
         match self.blocks.binary_search_by_key(&index, |block| block.0) {
             Ok(known) => self.blocks[known].1 == hash,
             Err(place) => {
+                // Most files have one block, and a vector would make room for four.
+                self.blocks.reserve_exact(usize::from(self.blocks.is_empty()));
                 self.blocks.insert(place, (index, hash));
                 true
             }

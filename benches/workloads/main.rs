@@ -5,11 +5,12 @@
 mod measure;
 mod rows;
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use measure::Sample;
-use rows::{Row, Scale, build_folder};
+use rows::{Mode, Row, Scale, build_folder};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -33,10 +34,15 @@ fn main() -> Result<()> {
 fn report_rows(filter: &str) -> Result<()> {
     println!("| Row | Files | First | Median | Peak memory | Tenfold: median | Time grows | Memory grows |");
     println!("|---|--:|--:|--:|--:|--:|--:|--:|");
+    // The large folders are slow to build, and only a row that commits changes one.
+    let mut large_folders = HashMap::new();
     for row in Row::all()?.iter().filter(|row| row.name.contains(filter)) {
-        let Sample { first_ms, median_ms, peak_mib, .. } = sample("row", row, row.files)?;
-        let growth = match row.tenfold.map(|files| sample("tenfold", row, files)).transpose()? {
-            Some(large) => {
+        let Sample { first_ms, median_ms, peak_mib, .. } = sample("row", row, new_folder(row.files)?.path())?;
+        let growth = match row.tenfold {
+            Some(files) => {
+                let folder = large_folders.remove(&files).map_or_else(|| new_folder(files), Ok)?;
+                let large = sample("tenfold", row, folder.path())?;
+                large_folders.extend((row.mode != Mode::Commit).then_some((files, folder)));
                 let (time, memory) = (large.median_ms / median_ms, large.peak_mib / peak_mib);
                 format!("{:.2} ms | {time:.1} | {memory:.1}", large.median_ms)
             }
@@ -60,11 +66,9 @@ fn report_engine() -> Result<()> {
     Ok(())
 }
 
-fn sample(command: &str, row: &Row, files: usize) -> Result<Sample> {
-    let folder = new_folder(files)?;
+fn sample(command: &str, row: &Row, folder: &Path) -> Result<Sample> {
     let mut child = Command::new(std::env::current_exe()?);
-    let output =
-        child.args([Path::new(command), row.name.as_ref(), folder.path()]).stderr(Stdio::inherit()).output()?;
+    let output = child.args([Path::new(command), row.name.as_ref(), folder]).stderr(Stdio::inherit()).output()?;
     if !output.status.success() {
         return Err(format!("the row {} failed: {}", row.name, output.status).into());
     }

@@ -3,10 +3,10 @@
 use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, TryRecvError};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use draftrun_policy::{Limit, LimitExceeded};
 
@@ -65,7 +65,8 @@ impl Runner for InProcess {
         let deadline = session.start();
         let channel = Arc::new(Direct { session, events });
         guest.jobs.send((job, channel)).map_err(|_| Error::Engine("the interpreter's thread has ended".to_owned()))?;
-        match wait(&inbox, deadline, allowed, cancel) {
+        let soon = self.idle.as_ref().and_then(|_| receive_soon(&inbox));
+        match soon.unwrap_or_else(|| wait(&inbox, deadline, allowed, cancel)) {
             Event::Done { outcome, condition } => {
                 if condition == Condition::WornOut {
                     // Its successor then takes over its memory, instead of growing beside it.
@@ -96,6 +97,18 @@ enum Event {
     Done { outcome: Outcome, condition: Condition },
     /// The run is over, but the script may still be running.
     CutShort(Outcome),
+}
+
+/// Polls briefly. Waking a thread that has gone to sleep takes as long as a small script does.
+fn receive_soon<T>(inbox: &Receiver<T>) -> Option<T> {
+    const POLLING: Duration = Duration::from_micros(250);
+    let started = Instant::now();
+    loop {
+        match inbox.try_recv() {
+            Err(TryRecvError::Empty) if started.elapsed() < POLLING => thread::yield_now(),
+            result => return result.ok(),
+        }
+    }
 }
 
 fn wait(inbox: &Receiver<Event>, deadline: Instant, allowed: u64, cancel: &CancelHandle) -> Event {
@@ -188,7 +201,7 @@ impl GuestThread {
 }
 
 fn serve(interpreter: &Interpreter, queue: &Receiver<(Job, Arc<Direct>)>) {
-    for (job, channel) in queue {
+    while let Some((job, channel)) = receive_soon(queue).or_else(|| queue.recv().ok()) {
         let events = channel.events.clone();
         let (outcome, condition) = match panic::catch_unwind(AssertUnwindSafe(|| interpreter.run(job, channel))) {
             Ok(Some(ending)) => (Outcome::Ended(ending), interpreter.condition()),

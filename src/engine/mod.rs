@@ -21,12 +21,7 @@ pub(crate) trait Session: Send + Sync {
     fn handle(&self, call: Call) -> Reply;
 
     /// Takes a call whose reply the guest does not wait for. The only error is `Fault::Stopped`.
-    fn post(&self, call: Call) -> Result<(), Fault> {
-        match self.handle(call) {
-            Err(Fault::Stopped) => Err(Fault::Stopped),
-            _ => Ok(()),
-        }
-    }
+    fn post(&self, call: Call) -> Result<(), Fault>;
 
     /// The guest is busy on another core, so there is time for a little work that may save some later.
     fn anticipate(&self) {}

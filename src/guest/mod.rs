@@ -15,6 +15,7 @@ mod ending;
 mod entropy;
 mod errors;
 mod io;
+mod line_ends;
 mod lockdown;
 mod loops;
 mod native;

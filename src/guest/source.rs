@@ -7,6 +7,8 @@ use rustpython_vm::builtins::{PyCode, PyStr};
 use rustpython_vm::compiler::Mode;
 use rustpython_vm::{PyRef, PyResult, VirtualMachine};
 
+use super::line_ends::normalize_line_ends;
+
 const BOM: &[u8] = b"\xef\xbb\xbf";
 
 /// What `compile` calls the `exec` mode.
@@ -22,7 +24,7 @@ pub(super) fn decode(source: &[u8], name: &str, vm: &VirtualMachine) -> PyResult
     if !may_name_another_encoding(source)
         && let Ok(text) = str::from_utf8(source.strip_prefix(BOM).unwrap_or(source))
     {
-        return Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() });
+        return Ok(normalize_line_ends(text));
     }
     let importer = vm.import("_frozen_importlib_external", 0)?;
     match vm.call_method(&importer, "decode_source", (vm.ctx.new_bytes(source.to_vec()),)) {

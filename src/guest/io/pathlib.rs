@@ -10,6 +10,7 @@ use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
 use super::file::open_path;
 use super::mode::Mode;
 use crate::guest::errors::os_error;
+use crate::guest::line_ends::normalize_line_ends;
 use crate::guest::run::{FromAnswer, ask, enforce};
 use crate::kernel::call::{Call, Fd, Kind};
 
@@ -38,8 +39,7 @@ pub(in crate::guest) fn path_text(segments: PyListRef, vm: &VirtualMachine) -> P
 pub(in crate::guest) fn read_utf8(path: PyListRef, vm: &VirtualMachine) -> PyResult {
     let bytes: Vec<u8> = on_file(path, Mode::READ, |fd| Call::Read { fd, len: None, offset: None }, vm)?;
     match String::from_utf8(bytes) {
-        Ok(text) if text.contains('\r') => Ok(vm.new_pyobj(text.replace("\r\n", "\n").replace('\r', "\n"))),
-        Ok(text) => Ok(vm.new_pyobj(text)),
+        Ok(text) => Ok(vm.new_pyobj(normalize_line_ends(text))),
         // This raises the usual error.
         Err(error) => vm.call_method(&vm.new_pyobj(error.into_bytes()), "decode", ()),
     }

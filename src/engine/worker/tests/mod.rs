@@ -40,6 +40,10 @@ impl Session for Recorder {
         }
         Ok(Answer::Done)
     }
+
+    fn post(&self, call: Call) -> Result<(), Fault> {
+        self.handle(call).map(drop)
+    }
 }
 
 /// One run of the impostor.

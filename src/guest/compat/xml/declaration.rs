@@ -3,7 +3,8 @@
 use super::dtd::{AttributeRule, Dtd, Entity, collapse_spaces, predefined};
 use super::event::{Event, ExternalId, Model};
 use super::fault::{Code, Halt, Scanned};
-use super::scan::{Cursor, Reference, Token, is_space, normalize_line_ends};
+use super::scan::{Cursor, Reference, Token, is_space};
+use crate::guest::line_ends::normalize_line_ends;
 
 /// Content models are read, converted and dropped by recursion.
 const MAX_MODEL_DEPTH: usize = 200;

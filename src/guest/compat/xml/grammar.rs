@@ -8,7 +8,8 @@ use super::dtd::{Dtd, Entity, predefined};
 use super::elements::Elements;
 use super::event::{Event, ExternalId};
 use super::fault::{Code, Halt, Scanned};
-use super::scan::{Cursor, Reference, Token, normalize_line_ends};
+use super::scan::{Cursor, Reference, Token};
+use crate::guest::line_ends::normalize_line_ends;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Place {

@@ -23,11 +23,6 @@ fn continues_name(c: char) -> bool {
         || matches!(c, '\u{64B}'..='\u{669}' | '\u{6F0}'..='\u{6F9}' | '\u{901}'..='\u{FB9}')
 }
 
-/// Replaces each CRLF and lone CR with LF.
-pub(super) fn normalize_line_ends(text: &str) -> String {
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() }
-}
-
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Reference<'a> {
     /// Absent if the number is that of no XML character.

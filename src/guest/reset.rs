@@ -69,6 +69,7 @@ impl Snapshot {
         vm.trace_func.replace(vm.ctx.none());
         vm.profile_func.replace(vm.ctx.none());
         vm.use_tracing.set(false);
+        drop(vm.context_stack.take());
         for hook in [&vm.state.global_trace_func, &vm.state.global_profile_func] {
             let replaced = hook.lock().take();
             drop(replaced);

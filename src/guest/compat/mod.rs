@@ -4,6 +4,7 @@
 //! built in is corrected at boot; the rest waits until its module is imported.
 
 mod bytes;
+mod context_vars;
 mod csv;
 mod descriptors;
 mod division;
@@ -62,6 +63,7 @@ pub(super) fn after_import(name: &str, module: &PyObject, vm: &VirtualMachine) -
         #[cfg(feature = "sqlite")]
         "_sqlite3" => sqlite::confine(module, vm),
         "_collections" => views::correct(module, vm),
+        "_contextvars" => context_vars::correct(module, vm),
         "_io" => readline::correct(module, vm),
         "json.decoder" => patch(name, include_str!("py/json_patch.py"), module, vm),
         "pathlib" => patch(name, include_str!("py/pathlib_patch.py"), module, vm),

@@ -108,14 +108,14 @@ logging.basicConfig()
 warnings.simplefilter('error')
 atexit.register(print, 'hook')";
 
-const SEEK_TRACES: &str = "import decimal, logging, os, sys, warnings, helper
+const SEEK_TRACES: &str = "import contextvars, decimal, logging, os, sys, warnings, helper
 warnings.warn('harmless')
 print('é', 'secret' in dir() + dir(__builtins__), os.getenv('SECRET'), os.getcwd(), os.listdir('/tmp'), sys.path)
 print(helper.NAME, os.open('helper.py', 0), os.umask(0), sys.getrecursionlimit(), logging.root.handlers)
-print(decimal.getcontext().prec)
+print(len(contextvars.copy_context()), decimal.getcontext().prec)
 os.kept.closed if hasattr(os, 'kept') else 'absent'";
 
-const NO_TRACES: &str = "é False None /workspace [] ['/workspace']\nsecond 3 18 1000 []\n28\n";
+const NO_TRACES: &str = "é False None /workspace [] ['/workspace']\nsecond 3 18 1000 []\n0 28\n";
 
 #[test]
 fn by_default_nothing_carries_over() {

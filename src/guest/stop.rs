@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rustpython_vm::common::rc::PyRc;
 use rustpython_vm::signal::{UserSignalReceiver, UserSignalSender, user_signal_channel};
@@ -95,14 +95,15 @@ impl Reaper {
     }
 }
 
-/// Whether `is_done` came true within the grace period.
+/// Whether `is_done` came true within the grace period. Only the pauses count, since the process may be suspended.
 fn repeat_until(is_done: impl Fn() -> bool, nudge: impl Fn()) -> bool {
-    let (started, mut pause) = (Instant::now(), Duration::from_micros(500));
+    let (mut waited, mut pause) = (Duration::ZERO, Duration::from_micros(500));
     while !is_done() {
-        if started.elapsed() > GRACE {
+        if waited > GRACE {
             return false;
         }
         thread::sleep(pause);
+        waited += pause;
         nudge();
         pause += pause / 8;
     }

@@ -51,19 +51,26 @@ impl Turns {
 
     /// False if the run ended first.
     fn wait(&self, run: &Run) -> bool {
-        let (me, arrived) = (thread::current(), Instant::now());
+        let me = thread::current();
         let mut state = lock(&self.0);
+        let (mut turn_start, mut waited) = (state.since, Duration::ZERO);
         state.waiting.push_back(me.clone());
         while !run.is_over() {
             let is_next = state.waiting.front().is_some_and(|next| next.id() == me.id());
-            if is_next && (state.holder.is_none() || state.since.max(arrived).elapsed() > PATIENCE) {
+            if is_next && (state.holder.is_none() || waited > PATIENCE) {
                 state.waiting.pop_front();
                 (state.holder, state.since) = (Some(me.id()), Instant::now());
                 return true;
             }
             drop(state);
+            let parked = Instant::now();
             thread::park_timeout(NAP);
+            // Any longer, and the process was suspended, so the holder did not run either.
+            waited += parked.elapsed().min(NAP);
             state = lock(&self.0);
+            if state.since != turn_start {
+                (turn_start, waited) = (state.since, Duration::ZERO);
+            }
         }
         state.waiting.retain(|other| other.id() != me.id());
         false

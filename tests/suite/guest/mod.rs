@@ -11,7 +11,7 @@ mod source;
 mod threads;
 
 use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -53,16 +53,16 @@ fn in_own_process(body: impl FnOnce()) -> Option<String> {
         body();
         return None;
     }
-    let mut copy = Command::new(std::env::current_exe().unwrap())
+    // Filled first, since the copy may exit without reading it.
+    let (input, mut feed) = std::io::pipe().unwrap();
+    feed.write_all(b"the host's input\n").unwrap();
+    drop(feed);
+    let output = Command::new(std::env::current_exe().unwrap())
         .args(["--exact", std::thread::current().name().unwrap(), "--nocapture"])
         .envs([(MARK, "1"), ("TZ", "JST-9"), ("PYTHONPATH", "/of/the/host"), ("RUSTPYTHONPATH", "/of/the/host")])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
+        .stdin(input)
+        .output()
         .unwrap();
-    copy.stdin.take().unwrap().write_all(b"the host's input\n").unwrap();
-    let output = copy.wait_with_output().unwrap();
     let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     assert!(output.status.success() && printed.contains("1 passed"), "{printed}");
     Some(printed)

@@ -13,7 +13,7 @@ pub(super) fn parse(text: &str) -> Result<(String, Value), String> {
     let json = json.trim_start_matches('\u{feff}');
     serde_json::from_str::<serde::de::IgnoredAny>(json).map_err(not_json)?;
 
-    // serde_json rounds long integers, and some floats. So each number is read here, and serde_json sees its index.
+    // serde_json rounds long integers. So each number is read here, and serde_json sees its index.
     let mut numbers = Vec::new();
     let token = Regex::new(r#""(?:[^"\\]|\\.)*"|(-?[0-9][0-9.eE+-]*)"#).expect("the pattern is valid");
     let indexed = token.replace_all(json, |found: &Captures<'_>| match found.get(1) {

@@ -96,6 +96,15 @@ fn accept(approve: impl Into<Json>) -> Json {
 }
 
 #[test]
+fn a_float_in_the_inputs_keeps_its_last_digit() {
+    let project = Project::new();
+    let numbers: Vec<f64> = (1..200).map(|number| 1e-7 / f64::from(number)).collect();
+    let code = "[number for number, given in enumerate(numbers, 1) if given != 1e-7 / number]";
+    let draft = Client::new(&project, &[]).call("run", json!({"code": code, "inputs": {"numbers": numbers}}));
+    assert_eq!(draft["value"], json!([]));
+}
+
+#[test]
 fn run_stack_diff_refusal_approval_and_commit() {
     let project = Project::new();
     let mut client = Client::new(&project, &[]);

@@ -32,6 +32,7 @@ pub(super) struct Descriptors {
 pub(super) enum Flag {
     Blocking,
     Inheritable,
+    Locked,
 }
 
 enum Known {
@@ -81,7 +82,11 @@ impl Descriptors {
 
     pub fn flag(&mut self, fd: Fd, flag: Flag, value: Option<bool>) -> bool {
         self.flags.extend(value.map(|value| ((fd, flag), value)));
-        self.flags.get(&(fd, flag)).copied().unwrap_or(flag == Flag::Blocking || fd <= 2)
+        self.flags.get(&(fd, flag)).copied().unwrap_or(flag == Flag::Blocking || (flag == Flag::Inheritable && fd <= 2))
+    }
+
+    pub fn changes(&self) -> u64 {
+        self.changes
     }
 
     pub fn forget_contents(&mut self) {

@@ -6,28 +6,23 @@
 use std::collections::BTreeSet;
 
 use ruff_python_ast::visitor::{self, Visitor};
-use ruff_python_ast::{Comprehension, Expr, Identifier, Mod, ModModule, Stmt, StmtGlobal};
-use ruff_source_file::SourceFileBuilder;
+use ruff_python_ast::{Comprehension, Expr, Identifier, ModModule, Stmt, StmtGlobal};
 use ruff_text_size::TextRange;
-use rustpython_vm::builtins::PyCode;
-use rustpython_vm::compiler::Mode;
-use rustpython_vm::compiler::codegen::compile::compile_top;
-use rustpython_vm::{PyRef, VirtualMachine};
 
 /// A larger script is mostly data, and is not worth compiling twice.
 const MAX_SOURCE_BYTES: usize = 64 << 10;
 
-/// Faster code for a module that is known to compile, if it has such a loop.
-pub(super) fn recompile(mut module: ModModule, text: &str, name: &str, vm: &VirtualMachine) -> Option<PyRef<PyCode>> {
-    if text.len() > MAX_SOURCE_BYTES {
-        return None;
+/// Adds the declaration to a module that is known to compile, and says whether it has such a loop.
+pub(super) fn declare_globals(module: &mut ModModule, source_bytes: usize) -> bool {
+    if source_bytes > MAX_SOURCE_BYTES {
+        return false;
     }
     let mut names = Names::default();
     names.visit_body(&module.body);
     let names = names.in_loops.difference(&names.excluded).filter(|name| !name.starts_with("__"));
     let names: Vec<_> = names.map(|name| Identifier::new(*name, TextRange::default())).collect();
     if names.is_empty() {
-        return None;
+        return false;
     }
     let must_lead = |statement: &&Stmt| match statement {
         Stmt::Expr(docstring) => docstring.value.is_string_literal_expr(),
@@ -37,9 +32,7 @@ pub(super) fn recompile(mut module: ModModule, text: &str, name: &str, vm: &Virt
     let place = module.body.iter().take_while(must_lead).count();
     let range = TextRange::empty(ruff_text_size::Ranged::start(&module.body[place]));
     module.body.insert(place, Stmt::Global(StmtGlobal { node_index: Default::default(), range, names }));
-    let code =
-        compile_top(Mod::Module(module), SourceFileBuilder::new(name, text).finish(), Mode::Exec, vm.compile_opts());
-    Some(PyCode::new_ref_from_bytecode(vm, code.ok()?))
+    true
 }
 
 #[derive(Default)]

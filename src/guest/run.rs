@@ -194,6 +194,11 @@ impl Run {
         lock(&self.descriptors).flag(fd, flag, value)
     }
 
+    /// Grows with each call that could have changed a file. Blocks like `flush`.
+    pub fn file_changes(&self) -> u64 {
+        lock(&self.descriptors).changes()
+    }
+
     fn with_descriptors<T>(
         &self,
         action: impl FnOnce(&mut Descriptors, &dyn Channel) -> Result<T, Fault>,

@@ -1,13 +1,17 @@
 //! Decodes and compiles a script, so that running it yields the value of its last expression.
 
-use ruff_python_ast::ModModule;
+use ruff_python_ast::{Mod, ModModule, Stmt};
 use ruff_python_parser::Parsed;
+use ruff_source_file::SourceFileBuilder;
 use ruff_text_size::Ranged;
 use rustpython_vm::builtins::{PyCode, PyStr};
 use rustpython_vm::compiler::Mode;
+use rustpython_vm::compiler::codegen::compile::compile_top;
 use rustpython_vm::{PyRef, PyResult, VirtualMachine};
 
+use super::compat::{arrange_displays, shield_constants};
 use super::line_ends::normalize_line_ends;
+use super::loops::declare_globals;
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
 
@@ -56,14 +60,21 @@ pub(super) fn compile(text: &str, name: &str, vm: &VirtualMachine) -> PyResult<V
     let Ok(mut module) = ruff_python_parser::parse_module(text).map(Parsed::into_syntax) else {
         return Ok(vec![piece(text, Mode::Exec)?]);
     };
-    let statements = |module, text| {
+    let recompile = |module, mode| {
+        let code =
+            compile_top(Mod::Module(module), SourceFileBuilder::new(name, text).finish(), mode, vm.compile_opts());
+        Some(PyCode::new_ref_from_bytecode(vm, code.ok()?))
+    };
+    let statements = |mut module: ModModule, text: &str| {
         // This gives the errors and the warnings.
         let checked = piece(text, Mode::Exec)?;
-        PyResult::Ok(super::loops::recompile(module, text, name, vm).unwrap_or(checked))
+        let is_rewritten = correct(&mut module) | declare_globals(&mut module, text.len());
+        PyResult::Ok(is_rewritten.then(|| recompile(module, Mode::Exec)).flatten().unwrap_or(checked))
     };
-    let Some(expression) = pop_expression(&mut module) else {
+    let Some(mut last) = pop_expression(&mut module) else {
         return Ok(vec![statements(module, text)?]);
     };
+    let expression: std::ops::Range<usize> = last.range.into();
     let mut pieces = Vec::new();
     if let Some(end) = module.body.last().map(Ranged::end) {
         pieces.push(statements(module, &text[..end.to_usize()])?);
@@ -77,12 +88,19 @@ pub(super) fn compile(text: &str, name: &str, vm: &VirtualMachine) -> PyResult<V
         padded.push_str(&" ".repeat(column - 2));
     }
     padded.push_str(&text[expression]);
-    pieces.push(piece(&padded, Mode::BlockExpr)?);
+    let checked = piece(&padded, Mode::BlockExpr)?;
+    pieces.push(correct(&mut last).then(|| recompile(last, Mode::BlockExpr)).flatten().unwrap_or(checked));
     Ok(pieces)
 }
 
-/// Takes the last statement off if it is an expression, and gives where it lies.
-fn pop_expression(module: &mut ModModule) -> Option<std::ops::Range<usize>> {
-    module.body.last()?.as_expr_stmt()?;
-    module.body.pop().map(|last| last.range().into())
+/// Rewrites what RustPython would get wrong, and says whether there was any.
+fn correct(module: &mut ModModule) -> bool {
+    shield_constants(&mut module.body) | arrange_displays(&mut module.body)
+}
+
+/// Moves the last statement to a module of its own, if it is an expression.
+fn pop_expression(module: &mut ModModule) -> Option<ModModule> {
+    let range = module.body.last().and_then(Stmt::as_expr_stmt)?.range;
+    let body = module.body.pop().into_iter().collect();
+    Some(ModModule { node_index: Default::default(), range, body, runtime_body: None })
 }

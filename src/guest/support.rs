@@ -2,16 +2,17 @@
 
 use rustpython_vm::builtins::{PyBaseExceptionRef, PyDictRef, PyModule, PyUtf8StrRef};
 use rustpython_vm::compiler::Mode;
-use rustpython_vm::function::{FuncArgs, PyMethodDef};
+use rustpython_vm::function::{FuncArgs, OptionalArg, PyMethodDef};
 use rustpython_vm::scope::Scope;
 use rustpython_vm::{Py, PyObjectRef, PyResult, VirtualMachine};
 
 use super::args::bind;
+use super::descriptors::Flag;
 use super::io::pathlib::{path_text, read_utf8, write_utf8};
 use super::native::{add_functions, functions};
 use super::run::{Run, ask};
 use super::{compat, errors, posix};
-use crate::kernel::call::{At, Call};
+use crate::kernel::call::{At, Call, Fd};
 
 pub(super) const NAME: &str = "_draftrun";
 pub(super) const REPORT: &str = "_draftrun_report";
@@ -30,7 +31,9 @@ pub(super) fn fill(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
     const FUNCTIONS: &[PyMethodDef] = functions![
         after_import,
         execute_shipped,
+        file_changes,
         is_shipped_package,
+        lock_mark,
         packages,
         path_text,
         probe,
@@ -79,6 +82,15 @@ fn execute_shipped(name: PyUtf8StrRef, globals: PyDictRef, vm: &VirtualMachine) 
 
 fn after_import(name: PyUtf8StrRef, module: PyObjectRef, vm: &VirtualMachine) -> PyResult<()> {
     compat::after_import(name.as_str(), &module, vm)
+}
+
+fn file_changes(vm: &VirtualMachine) -> u64 {
+    vm.allow_threads(|| Run::current().file_changes())
+}
+
+/// Reads or sets a mark that lasts until the descriptor is closed.
+fn lock_mark(fd: Fd, value: OptionalArg<bool>, vm: &VirtualMachine) -> bool {
+    vm.allow_threads(|| Run::current().descriptor_flag(fd, Flag::Locked, value.into_option()))
 }
 
 fn packages(vm: &VirtualMachine) -> Vec<PyObjectRef> {

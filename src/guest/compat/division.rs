@@ -10,7 +10,10 @@ type Divide = fn(&PyObject, &PyObject, &VirtualMachine) -> PyResult;
 static ORIGINAL: OnceLock<Option<Divide>> = OnceLock::new();
 
 pub(super) fn install(vm: &VirtualMachine) {
-    ORIGINAL.get_or_init(|| vm.ctx.types.int_type.slots.as_number.true_divide.swap(Some(divide)));
+    ORIGINAL.get_or_init(|| {
+        vm.ctx.types.bool_type.slots.as_number.true_divide.store(Some(divide));
+        vm.ctx.types.int_type.slots.as_number.true_divide.swap(Some(divide))
+    });
 }
 
 fn divide(left: &PyObject, right: &PyObject, vm: &VirtualMachine) -> PyResult {

@@ -8,9 +8,11 @@ mod context_vars;
 mod csv;
 mod descriptors;
 mod division;
+mod messages;
 mod module_names;
 mod readline;
 mod regex;
+mod seeking;
 mod sets;
 #[cfg(feature = "sqlite")]
 mod sqlite;
@@ -24,10 +26,12 @@ mod xml;
 use rustpython_vm::builtins::{PyModule, PyModuleDef};
 use rustpython_vm::{AsObject, Context, Py, PyObject, PyResult, VirtualMachine};
 
-pub(super) use syntax::reword as reword_syntax_error;
+pub(super) use sets::arrange_displays;
+pub(super) use syntax::{reword as reword_syntax_error, shield_constants};
 
 /// Python modules served in place of the frozen standard library's, by name.
 pub(super) const PYTHON_MODULES: &[(&str, &str)] = &[
+    (syntax::TREE_FOLDING, include_str!("py/folding_module.py")),
     ("_csv", include_str!("py/csv_module.py")),
     ("_locale", include_str!("py/locale_module.py")),
     ("cProfile", include_str!("py/profiler_module.py")),
@@ -50,6 +54,7 @@ pub(super) fn install(vm: &VirtualMachine) -> PyResult<()> {
     bytes::install(vm);
     division::install(vm);
     views::install(vm);
+    messages::install(vm);
     module_names::install(vm)?;
     string_io::install(vm)
 }
@@ -64,10 +69,12 @@ pub(super) fn after_import(name: &str, module: &PyObject, vm: &VirtualMachine) -
         "_sqlite3" => sqlite::confine(module, vm),
         "_collections" => views::correct(module, vm),
         "_contextvars" => context_vars::correct(module, vm),
-        "_io" => readline::correct(module, vm),
+        "_io" => readline::correct(module, vm).and_then(|()| seeking::correct(module, vm)),
+        "abc" => messages::correct_metaclass(module, "ABCMeta", vm),
         "json.decoder" => patch(name, include_str!("py/json_patch.py"), module, vm),
         "pathlib" => patch(name, include_str!("py/pathlib_patch.py"), module, vm),
         "sqlite3.dbapi2" => patch(name, include_str!("py/sqlite_patch.py"), module, vm),
+        "typing" => messages::correct_metaclass(module, "_ProtocolMeta", vm),
         _ => Ok(()),
     }
 }

@@ -2,21 +2,34 @@
 //!
 //! RustPython's sets keep the order of insertion. In CPython small integers come out
 //! sorted, and scripts such as `list(set(ids))` rely on that without knowing it.
-//! A set is arranged only when it is made. Doing so when it is iterated would give it two orders,
+//! A set is arranged only when it is made or grows. Doing so when it is iterated would give it two orders,
 //! since `list` and unpacking read a set without iterating.
 
+use std::cell::Cell;
 use std::sync::OnceLock;
 
+use ruff_python_ast::visitor::transformer::{Transformer, walk_expr};
+use ruff_python_ast::{CmpOp, Expr, ExprBinOp, ExprSet, Operator, Stmt};
+use ruff_text_size::Ranged;
 use rustpython_vm::builtins::{PyInt, PySet};
 use rustpython_vm::function::FuncArgs;
-use rustpython_vm::{PyObject, PyObjectRef, PyResult, VirtualMachine};
+use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
 use crate::guest::native::{Override, function};
+use crate::guest::run::Run;
 
 type Construct = fn(&PyObject, Vec<PyObjectRef>, usize, Option<&[PyObjectRef]>, &VirtualMachine) -> PyResult;
+type Combine = fn(&PyObject, &PyObject, &VirtualMachine) -> PyResult;
 
 /// How many neighbouring slots CPython tries before it jumps.
 const NEIGHBOURS: usize = 9;
+
+/// Arranging takes time in proportion to a set's size, so a larger one that grows is left as it is.
+const MOST_WHILE_GROWING: usize = 64;
+
+static ADD: Override = Override::new(function!("add", add, METHOD));
+static UPDATE: Override = Override::new(function!("update", update, METHOD));
+static UPDATE_OPERATOR: OnceLock<Option<Combine>> = OnceLock::new();
 
 pub(super) fn install(vm: &VirtualMachine) {
     let class = vm.ctx.types.set_type;
@@ -29,8 +42,7 @@ pub(super) fn install(vm: &VirtualMachine) {
     });
     macro_rules! arrange_results {
         ($($slot:ident $method:literal),*) => {$({
-            type Operator = fn(&PyObject, &PyObject, &VirtualMachine) -> PyResult;
-            static OPERATOR: OnceLock<Option<Operator>> = OnceLock::new();
+            static OPERATOR: OnceLock<Option<Combine>> = OnceLock::new();
             OPERATOR.get_or_init(|| {
                 class.slots.as_number.$slot.swap(Some(|left, right, vm| {
                     arranged(OPERATOR.wait().expect("set has the operator")(left, right, vm)?, vm)
@@ -44,6 +56,78 @@ pub(super) fn install(vm: &VirtualMachine) {
         })*};
     }
     arrange_results!(or "union", and "intersection", subtract "difference", xor "symmetric_difference");
+    ADD.install_on(class, vm);
+    UPDATE.install_on(class, vm);
+    UPDATE_OPERATOR.get_or_init(|| {
+        class.slots.as_number.inplace_or.swap(Some(|set, other, vm| {
+            grow(set, vm, || UPDATE_OPERATOR.wait().expect("set has the operator")(set, other, vm))
+        }))
+    });
+}
+
+fn add(set: PyRef<PySet>, member: PyObjectRef, vm: &VirtualMachine) -> PyResult<()> {
+    if member.class().is(vm.ctx.types.int_type) {
+        grow(set.as_object(), vm, || set.add(member, vm))
+    } else {
+        set.add(member, vm)
+    }
+}
+
+fn update(set: PyRef<PySet>, mut args: FuncArgs, vm: &VirtualMachine) -> PyResult {
+    args.prepend_arg(set.clone().into());
+    grow(set.as_object(), vm, || UPDATE.call_original(args, vm))
+}
+
+fn grow<T>(set: &PyObject, vm: &VirtualMachine, change: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
+    if !set.class().is(vm.ctx.types.set_type) {
+        return change();
+    }
+    let before = set.length(vm)?;
+    let result = change()?;
+    let after = set.length(vm)?;
+    // Arranging empties the set for a moment, which another thread must not see.
+    if after > before && (after <= MOST_WHILE_GROWING || before == 0) && !Run::current().threads.are_running() {
+        arranged(set.to_owned(), vm)?;
+    }
+    Ok(result)
+}
+
+/// Rewrites displays and comprehensions to `{...} | {}`, where the empty one is a set. Says whether there were any.
+pub(in crate::guest) fn arrange_displays(statements: &mut [Stmt]) -> bool {
+    let displays = Displays::default();
+    displays.visit_body(statements);
+    displays.has_changed.get()
+}
+
+#[derive(Default)]
+struct Displays {
+    has_changed: Cell<bool>,
+}
+
+impl Transformer for Displays {
+    fn visit_expr(&self, expression: &mut Expr) {
+        match expression {
+            // A set that is only searched has no order, and the compiler can make it a constant.
+            Expr::Compare(test) if matches!(*test.ops, [CmpOp::In | CmpOp::NotIn]) => {
+                self.visit_expr(&mut test.left);
+                test.comparators.iter_mut().for_each(|searched| match searched {
+                    Expr::Set(_) => walk_expr(self, searched),
+                    _ => self.visit_expr(searched),
+                });
+            }
+            Expr::Set(set) if set.elts.iter().any(Expr::is_string_literal_expr) => walk_expr(self, expression),
+            Expr::Set(_) | Expr::SetComp(_) => {
+                walk_expr(self, expression);
+                let range = expression.range();
+                let empty = || ExprSet { node_index: Default::default(), range, elts: Vec::new(), runtime_elts: None };
+                let (left, right) = (Box::new(std::mem::replace(expression, empty().into())), Box::new(empty().into()));
+                *expression =
+                    ExprBinOp { node_index: Default::default(), range, left, op: Operator::BitOr, right }.into();
+                self.has_changed.set(true);
+            }
+            _ => walk_expr(self, expression),
+        }
+    }
 }
 
 fn arranged(made: PyObjectRef, vm: &VirtualMachine) -> PyResult {

@@ -1,7 +1,10 @@
-"""File locks, which always succeed: no other process sees a run's files."""
+"""File locks. No other process sees a run's files, so only `flock` on another descriptor can exclude."""
 
+import _thread
 import errno
 import os
+
+import _draftrun
 
 # pathlib imports this module, and typing is slow to import.
 TYPE_CHECKING = False
@@ -12,13 +15,41 @@ LOCK_SH, LOCK_EX, LOCK_NB, LOCK_UN = 1, 2, 4, 8
 F_DUPFD, F_GETFD, F_SETFD, F_GETFL, F_SETFL = 0, 1, 2, 3, 4
 FD_CLOEXEC = 1
 
+# The file and the kind of lock of each descriptor. An entry counts only while the descriptor has its mark.
+_held: dict[int, tuple[tuple[int, int], int]] = {}
+_guard = _thread.allocate_lock()
+
+
+def _descriptor(file: Any) -> Any:
+    return file if isinstance(file, int) else file.fileno()
+
 
 def _require_open(file: Any) -> None:
-    os.fstat(file if isinstance(file, int) else file.fileno())
+    os.fstat(_descriptor(file))
+
+
+def _try_to_lock(fd: int, identity: tuple[int, int], kind: int) -> bool:
+    with _guard:
+        for other, (locked, other_kind) in _held.items():
+            if locked == identity and LOCK_EX in (kind, other_kind) and _draftrun.lock_mark(other):
+                return False
+        _held[fd] = identity, kind
+        _draftrun.lock_mark(fd, True)
+        return True
 
 
 def flock(file: Any, operation: int) -> None:
-    _require_open(file)
+    fd, kind = _descriptor(file), operation & ~LOCK_NB
+    status = os.fstat(fd)
+    if kind not in (LOCK_SH, LOCK_EX, LOCK_UN):
+        raise OSError(errno.EINVAL, os.strerror(errno.EINVAL))
+    _draftrun.lock_mark(fd, False)
+    while kind != LOCK_UN and not _try_to_lock(fd, (status.st_dev, status.st_ino), kind):
+        if operation & LOCK_NB:
+            raise OSError(errno.EAGAIN, os.strerror(errno.EAGAIN))
+        # Unlike time.sleep, this leaves a fixed clock alone.
+        with (pause := _thread.allocate_lock()):
+            pause.acquire(timeout=0.001)
 
 
 def lockf(file: Any, operation: int, length: int = 0, start: int = 0, whence: int = 0) -> None:

@@ -4,7 +4,7 @@ use super::WORKER;
 use crate::corpus::{self, Start};
 
 /// What still differs: the case's number, our text, and CPython's. Each must occur, and nothing else may.
-/// All but the last are the wording or position of an error, or where text is cut between two events.
+/// All are the wording or position of an error, or where text is cut between two events.
 #[rustfmt::skip]
 const KNOWN: &[(&str, &str, &str)] = &[
     ("05", "unknown encoding: no_such", "unknown encoding: no-such"),
@@ -18,15 +18,11 @@ const KNOWN: &[(&str, &str, &str)] = &[
     ("26", "argument 'mino'", "argument 'mino'. Did you mean 'minor'?"),
     ("30", "error incorrect header", "error Error -3 while decompressing data: incorrect header"),
     ("32", "'utf-16' codec can't decode byte 0x61", "'utf-16-le' codec can't decode byte 0x61"),
-    ("36", "Cannot add list and tuple", "can only concatenate list (not \"tuple\") to list"),
     ("36", "argument 'lound'", "argument 'lound'. Did you mean 'loud'?"),
     ("36", "1} -> TypeError unhashable type: 'list'", "1} -> TypeError cannot use 'list' as a dict key (unhashable type: 'list')"),
-    ("36", "remove(2) -> ValueError '2' is", "remove(2) -> ValueError list.remove(x): x"),
-    ("36", "index(2) -> ValueError '2' is", "index(2) -> ValueError list.index(x): x"),
     ("40", "pack expected 1 items", "pack expected 2 items"),
-    ("49", "class Plugin without", "Can't instantiate abstract class Plugin without"),
     ("57", "OverflowError math range error", "OverflowError (34, 'Numerical result out of range')"),
-    ("57", "3.333333333333334e+24", "3.3333333333333333e+24"),
+    ("71", "Cannot add list and str", "can only concatenate list (not \"str\") to list"),
 ];
 
 #[test]

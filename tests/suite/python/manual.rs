@@ -28,7 +28,7 @@ fn each_listed_difference_still_holds() {
     assert!(!rows.is_empty());
     for row in rows {
         let [expression, _cpython, ours, ..] = row[..] else { panic!("{row:?} is not a whole row") };
-        let script = format!("import functools, math, sys, unicodedata, zlib\nprint({expression})");
+        let script = format!("import functools, json, math, sys, unicodedata, zlib\nprint({expression})");
         worker().run(script.as_str()).assert_stdout(&format!("{ours}\n"));
     }
 }

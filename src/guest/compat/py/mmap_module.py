@@ -1,7 +1,9 @@
-"""Memory maps, as copies of a file's bytes whose changes are written through to it."""
+"""Memory maps, as copies of a file's bytes that follow its changes and write their own through to it."""
 
 import operator
 import os
+
+import _draftrun
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +21,9 @@ class mmap:
     _contents: bytearray | None = None
     _fd = -1
     _writes_through = False
+    # What the file held when a writable view was handed out, so that only the view's own changes go back.
+    _before_view: bytearray | None = None
+    _views = 0
 
     def __init__(
         self,
@@ -57,11 +62,45 @@ class mmap:
             # A descriptor that is open in the wrong mode.
             raise PermissionError(13, os.strerror(13)) if failure.errno == 9 else failure from None
         self._contents, self._fd, self._writes_through = contents, os.dup(fileno), writes_through
+        self._note_file_state()
+
+    def _note_file_state(self) -> None:
+        self._changed_at = os.fstat(self._fd).st_ctime_ns
+        self._changes_seen = _draftrun.file_changes()
+
+    def _follow_file(self, contents: bytearray) -> None:
+        """The count costs no call to the kernel, and the time spares the read if another file changed."""
+        if self._fd == -1 or self._is_private or self._changes_seen == _draftrun.file_changes():
+            return
+        changed_at = self._changed_at
+        self._note_file_state()
+        if changed_at != self._changed_at:
+            self._write_back_views(contents)
+            self._copy_in(contents, 0, os.pread(self._fd, len(contents), self._offset))
+
+    def _copy_in(self, contents: bytearray, start: int, data: bytes) -> None:
+        for copy in contents, self._before_view:
+            if copy is not None:
+                copy[start : start + len(data)] = data
+
+    def _write_back_views(self, contents: bytearray) -> None:
+        before = self._before_view
+        if before is None or before == contents:
+            return
+        for start in range(0, len(contents), PAGESIZE):
+            old, new = before[start : start + PAGESIZE], contents[start : start + PAGESIZE]
+            if old != new:
+                stored = os.pread(self._fd, len(new), self._offset + start)
+                if stored != old:
+                    new = bytearray(ours if ours != was else now for was, ours, now in zip(old, new, stored))  # noqa: B905
+                os.pwrite(self._fd, new, self._offset + start)
+        before[:] = contents
 
     @property
     def _data(self) -> bytearray:
         if self._contents is None:
             raise ValueError("mmap closed or invalid")
+        self._follow_file(self._contents)
         return self._contents
 
     @property
@@ -74,9 +113,10 @@ class mmap:
         data = memoryview(data).tobytes()
         if start + len(data) > len(self):
             raise ValueError("data out of range")
-        self._data[start : start + len(data)] = data
+        self._copy_in(self._data, start, data)
         if self._writes_through:
             os.pwrite(self._fd, data, self._offset + start)
+            self._note_file_state()
         return len(data)
 
     def __len__(self) -> int:
@@ -107,13 +147,20 @@ class mmap:
         return (bytes([byte]) for byte in self._data)
 
     def __buffer__(self, flags: int) -> memoryview:
-        return memoryview(self._data).toreadonly() if self._read_only else memoryview(self._data)
+        data = self._data
+        if self._writes_through and not self._views:
+            self._before_view = data.copy()
+        self._views += 1
+        return memoryview(data).toreadonly() if self._read_only else memoryview(data)
 
     def __release_buffer__(self, view: memoryview) -> None:
         view.release()
         # What was written through the view has to reach the file too.
-        if self._writes_through and not self.closed:
+        if not self.closed:
             self.flush()
+        self._views -= 1
+        if not self._views:
+            self._before_view = None
 
     def __enter__(self) -> Self:
         return self
@@ -123,16 +170,14 @@ class mmap:
 
     def close(self) -> None:
         if self._contents is not None and self._fd != -1:
-            self.flush()
+            self._write_back_views(self._contents)
             os.close(self._fd)
         self._contents = None
 
     __del__ = close
 
     def flush(self, offset: int = 0, size: int = -1, /) -> None:
-        data = self._data
-        if self._writes_through and os.pread(self._fd, len(data), self._offset) != data:
-            os.pwrite(self._fd, data, self._offset)
+        self._write_back_views(self._data)
 
     def madvise(self, option: int, start: int = 0, length: int = 0, /) -> None:
         len(self)

@@ -4,6 +4,8 @@
 //! converts. So a large source is converted in small pieces, which are then joined.
 
 mod assemble;
+mod dynamic;
+mod folding;
 mod plan;
 mod wording;
 
@@ -14,10 +16,12 @@ use rustpython_vm::compiler::ast::visitor::Visitor;
 use rustpython_vm::compiler::{self, CompileOpts, parser};
 use rustpython_vm::convert::ToPyObject;
 use rustpython_vm::function::{FuncArgs, PyMethodDef};
-use rustpython_vm::{AsObject, PyObject, PyResult, VirtualMachine};
+use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
 use crate::guest::native::{Override, function};
 use assemble::{Assembler, STAND_IN};
+pub(super) use dynamic::TREE_FOLDING;
+pub(in crate::guest) use folding::shield_constants;
 use plan::{PIECE_BYTES, Piece};
 pub(in crate::guest) use wording::reword;
 
@@ -32,11 +36,27 @@ const SIGNATURE: &str =
 static COMPILE: Override = Override::new(PyMethodDef { doc: Some(SIGNATURE), ..function!(compile) });
 
 pub(super) fn install(vm: &VirtualMachine) -> PyResult<()> {
-    COMPILE.install(&vm.builtins, vm)
+    COMPILE.install(&vm.builtins, vm)?;
+    dynamic::install(vm)
 }
 
-fn compile(args: FuncArgs, vm: &VirtualMachine) -> PyResult {
+fn compile(mut args: FuncArgs, vm: &VirtualMachine) -> PyResult {
+    if let Some(source) = args.args.get_mut(SOURCE) {
+        *source = with_plain_line_ends(source, vm)?;
+    }
     compile_in_pieces(args, vm).map_err(|error| reword(error, vm))
+}
+
+/// In a tree, RustPython leaves a source's `\r` inside string literals that span lines.
+fn with_plain_line_ends(source: &PyObject, vm: &VirtualMachine) -> PyResult {
+    let literal: fn(&str, &VirtualMachine) -> PyObjectRef =
+        match (source.downcast_ref_if_exact::<PyStr>(vm), source.downcast_ref_if_exact::<PyBytes>(vm)) {
+            (Some(text), _) if text.as_bytes().contains(&b'\r') => |text, vm| vm.new_pyobj(text),
+            (_, Some(bytes)) if bytes.as_bytes().contains(&b'\r') => |text, vm| vm.new_pyobj(text.as_bytes().to_vec()),
+            _ => return Ok(source.to_owned()),
+        };
+    let replace = |source: PyObjectRef, end| vm.call_method(&source, "replace", (literal(end, vm), literal("\n", vm)));
+    ["\r\n", "\r"].into_iter().try_fold(source.to_owned(), replace)
 }
 
 fn compile_in_pieces(args: FuncArgs, vm: &VirtualMachine) -> PyResult {
@@ -46,7 +66,7 @@ fn compile_in_pieces(args: FuncArgs, vm: &VirtualMachine) -> PyResult {
     }
     let flags = args.args.get(FLAGS).and_then(|flags| flags.try_to_value::<i32>(vm).ok());
     if flags != Some(ONLY_AST) {
-        return COMPILE.call_original(args, vm);
+        return dynamic::compile(args, vm);
     }
     let parse = |text: &str, mode: Option<&str>| {
         let mut args = args.clone();
@@ -110,13 +130,18 @@ fn plan(source: &str, mode: &PyObject) -> Option<Piece> {
         "eval" => parser::Mode::Expression,
         _ => return None,
     };
-    // The same two guards against deep nesting as RustPython's own, since both steps recurse.
-    let file = SourceFileBuilder::new("", source).finish();
-    compiler::pre_parse_source_error(&file).ok()?;
-    let parsed = parser::parse(source, mode.into()).ok()?;
-    compiler::too_deeply_nested_error(parsed.syntax(), &file, CompileOpts::default().recursion_limit).ok()?;
+    let parsed = parse_guarded(source, mode)?;
     Some(plan::plan(source, parsed.tokens(), |planner| match parsed.syntax() {
         Mod::Module(module) => planner.visit_body(&module.body),
         Mod::Expression(expression) => planner.visit_expr(&expression.body),
     }))
+}
+
+/// Has the same two guards against deep nesting as RustPython, since the parser and its callers recurse.
+fn parse_guarded(source: &str, mode: parser::Mode) -> Option<parser::Parsed<Mod>> {
+    let file = SourceFileBuilder::new("", source).finish();
+    compiler::pre_parse_source_error(&file).ok()?;
+    let parsed = parser::parse(source, mode.into()).ok()?;
+    compiler::too_deeply_nested_error(parsed.syntax(), &file, CompileOpts::default().recursion_limit).ok()?;
+    Some(parsed)
 }

@@ -8,6 +8,7 @@ use std::thread::{self, ThreadId};
 
 use serde_bytes::ByteBuf;
 
+use super::openings::Openings;
 use super::reopen::Reopen;
 use crate::kernel::call::{Answer, Call, Channel, Fault, Fd, Kind, Opened, Reply, Tool};
 
@@ -20,6 +21,7 @@ const LARGEST_SURE_POSITION: u64 = 1 << 40;
 pub(super) struct Descriptors {
     known: HashMap<Fd, Known>,
     flags: HashMap<(Fd, Flag), bool>,
+    pub openings: Openings,
     /// Counts the calls that could have changed a file.
     changes: u64,
     reopen: Option<Reopen>,
@@ -32,7 +34,6 @@ pub(super) struct Descriptors {
 pub(super) enum Flag {
     Blocking,
     Inheritable,
-    Locked,
 }
 
 enum Known {
@@ -56,7 +57,14 @@ struct File {
 impl Default for Descriptors {
     fn default() -> Self {
         let known = HashMap::from([(1, Known::Output), (2, Known::Output)]);
-        Self { known, flags: HashMap::new(), changes: 0, reopen: None, gathered: HashMap::new() }
+        Self {
+            known,
+            flags: HashMap::new(),
+            openings: Openings::default(),
+            changes: 0,
+            reopen: None,
+            gathered: HashMap::new(),
+        }
     }
 }
 
@@ -70,6 +78,7 @@ impl Descriptors {
         self.deliver_gathered(channel)?;
         if let Call::Close { fd } = call {
             self.flags.retain(|(flagged, _), _| *flagged != fd);
+            self.openings.close(fd);
         }
         if let Some(position) = self.tell(&call) {
             return Ok(Answer::Number(position));
@@ -82,7 +91,7 @@ impl Descriptors {
 
     pub fn flag(&mut self, fd: Fd, flag: Flag, value: Option<bool>) -> bool {
         self.flags.extend(value.map(|value| ((fd, flag), value)));
-        self.flags.get(&(fd, flag)).copied().unwrap_or(flag == Flag::Blocking || (flag == Flag::Inheritable && fd <= 2))
+        self.flags.get(&(fd, flag)).copied().unwrap_or(flag == Flag::Blocking || fd <= 2)
     }
 
     pub fn changes(&self) -> u64 {
@@ -205,6 +214,7 @@ impl Descriptors {
     }
 
     fn share(&mut self, old: Fd, new: Fd) {
+        self.openings.share(old, new);
         if matches!(self.known.get(&old), Some(Known::Output)) {
             self.known.insert(new, Known::Output);
         } else {

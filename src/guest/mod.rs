@@ -19,6 +19,7 @@ mod line_ends;
 mod lockdown;
 mod loops;
 mod native;
+mod openings;
 mod posix;
 mod reopen;
 mod reset;

@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use rustpython_vm::builtins::descriptor::PyMethodDescriptor;
 use rustpython_vm::builtins::{PyModule, PyType};
 use rustpython_vm::function::{IntoFuncArgs, PyMethodDef};
 use rustpython_vm::{Py, PyObjectRef, PyResult, VirtualMachine};
@@ -72,7 +73,11 @@ impl Override {
         self.original.get_or_init(|| {
             let name = vm.ctx.intern_str(self.definition.name);
             let original = class.get_direct_attr(name).expect("RustPython defines what is overridden");
-            class.set_attr(name, self.definition.to_proper_method(class, &vm.ctx));
+            // The text holds the signature.
+            let doc =
+                self.definition.doc.or(original.downcast_ref::<PyMethodDescriptor>().and_then(|own| own.method.doc));
+            let definition: &'static _ = Box::leak(Box::new(PyMethodDef { doc, ..self.definition.clone() }));
+            class.set_attr(name, definition.to_proper_method(class, &vm.ctx));
             original
         });
     }

@@ -16,6 +16,7 @@ use super::descriptors::{Descriptors, Flag};
 use super::entropy::Entropy;
 use super::errors;
 use super::io::OpenFiles;
+use super::openings::Openings;
 use super::stop::Stopper;
 use super::threads::{Threads, offer_turn, stand_aside};
 use super::time::{Clock, Drift};
@@ -197,6 +198,11 @@ impl Run {
     /// Grows with each call that could have changed a file. Blocks like `flush`.
     pub fn file_changes(&self) -> u64 {
         lock(&self.descriptors).changes()
+    }
+
+    /// Blocks like `flush`.
+    pub fn with_openings<T>(&self, action: impl FnOnce(&mut Openings) -> T) -> T {
+        action(&mut lock(&self.descriptors).openings)
     }
 
     fn with_descriptors<T>(

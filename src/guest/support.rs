@@ -2,12 +2,11 @@
 
 use rustpython_vm::builtins::{PyBaseExceptionRef, PyDictRef, PyModule, PyUtf8StrRef};
 use rustpython_vm::compiler::Mode;
-use rustpython_vm::function::{FuncArgs, OptionalArg, PyMethodDef};
+use rustpython_vm::function::{FuncArgs, PyMethodDef};
 use rustpython_vm::scope::Scope;
 use rustpython_vm::{Py, PyObjectRef, PyResult, VirtualMachine};
 
 use super::args::bind;
-use super::descriptors::Flag;
 use super::io::pathlib::{path_text, read_utf8, write_utf8};
 use super::native::{add_functions, functions};
 use super::run::{Run, ask};
@@ -33,7 +32,8 @@ pub(super) fn fill(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
         execute_shipped,
         file_changes,
         is_shipped_package,
-        lock_mark,
+        opening,
+        openings,
         packages,
         path_text,
         probe,
@@ -88,9 +88,13 @@ fn file_changes(vm: &VirtualMachine) -> u64 {
     vm.allow_threads(|| Run::current().file_changes())
 }
 
-/// Reads or sets a mark that lasts until the descriptor is closed.
-fn lock_mark(fd: Fd, value: OptionalArg<bool>, vm: &VirtualMachine) -> bool {
-    vm.allow_threads(|| Run::current().descriptor_flag(fd, Flag::Locked, value.into_option()))
+fn opening(fd: Fd, vm: &VirtualMachine) -> u64 {
+    vm.allow_threads(|| Run::current().with_openings(|openings| openings.number(fd)))
+}
+
+fn openings(vm: &VirtualMachine) -> Vec<PyObjectRef> {
+    let numbers = vm.allow_threads(|| Run::current().with_openings(|openings| openings.still_open()));
+    numbers.into_iter().map(|number| vm.new_pyobj(number)).collect()
 }
 
 fn packages(vm: &VirtualMachine) -> Vec<PyObjectRef> {

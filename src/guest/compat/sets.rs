@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 use ruff_python_ast::visitor::transformer::{Transformer, walk_expr};
 use ruff_python_ast::{CmpOp, Expr, ExprBinOp, ExprSet, Operator, Stmt};
 use ruff_text_size::Ranged;
-use rustpython_vm::builtins::{PyInt, PySet};
+use rustpython_vm::builtins::{PyFrozenSet, PyInt, PySet};
 use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
@@ -29,7 +29,6 @@ const MOST_WHILE_GROWING: usize = 64;
 
 static ADD: Override = Override::new(function!("add", add, METHOD));
 static UPDATE: Override = Override::new(function!("update", update, METHOD));
-static UPDATE_OPERATOR: OnceLock<Option<Combine>> = OnceLock::new();
 
 pub(super) fn install(vm: &VirtualMachine) {
     let class = vm.ctx.types.set_type;
@@ -58,11 +57,25 @@ pub(super) fn install(vm: &VirtualMachine) {
     arrange_results!(or "union", and "intersection", subtract "difference", xor "symmetric_difference");
     ADD.install_on(class, vm);
     UPDATE.install_on(class, vm);
-    UPDATE_OPERATOR.get_or_init(|| {
-        class.slots.as_number.inplace_or.swap(Some(|set, other, vm| {
-            grow(set, vm, || UPDATE_OPERATOR.wait().expect("set has the operator")(set, other, vm))
-        }))
-    });
+    macro_rules! correct_in_place {
+        ($($slot:ident),*) => {$({
+            static OPERATOR: OnceLock<Option<Combine>> = OnceLock::new();
+            OPERATOR.get_or_init(|| {
+                class.slots.as_number.$slot.swap(Some(|set, other, vm| {
+                    in_place(OPERATOR.wait().expect("set has the operator"), set, other, vm)
+                }))
+            });
+        })*};
+    }
+    correct_in_place!(inplace_or, inplace_and, inplace_subtract, inplace_xor);
+}
+
+/// RustPython raises for `seen |= table.keys()`, instead of leaving it to the other operand.
+fn in_place(operator: Combine, set: &PyObject, other: &PyObject, vm: &VirtualMachine) -> PyResult {
+    if !other.downcastable::<PySet>() && !other.downcastable::<PyFrozenSet>() {
+        return Ok(vm.ctx.not_implemented());
+    }
+    grow(set, vm, || operator(set, other, vm))
 }
 
 fn add(set: PyRef<PySet>, member: PyObjectRef, vm: &VirtualMachine) -> PyResult<()> {
@@ -105,6 +118,9 @@ struct Displays {
 }
 
 impl Transformer for Displays {
+    /// An annotation may be kept as text.
+    fn visit_annotation(&self, _: &mut Expr) {}
+
     fn visit_expr(&self, expression: &mut Expr) {
         match expression {
             // A set that is only searched has no order, and the compiler can make it a constant.

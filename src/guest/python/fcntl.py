@@ -1,4 +1,4 @@
-"""File locks. No other process sees a run's files, so only `flock` on another descriptor can exclude."""
+"""File locks. No other process sees a run's files, so only `flock` on another opening of a file can exclude."""
 
 import _thread
 import errno
@@ -15,7 +15,7 @@ LOCK_SH, LOCK_EX, LOCK_NB, LOCK_UN = 1, 2, 4, 8
 F_DUPFD, F_GETFD, F_SETFD, F_GETFL, F_SETFL = 0, 1, 2, 3, 4
 FD_CLOEXEC = 1
 
-# The file and the kind of lock of each descriptor. An entry counts only while the descriptor has its mark.
+# The file and the kind of lock of each opening, which duplicated descriptors share.
 _held: dict[int, tuple[tuple[int, int], int]] = {}
 _guard = _thread.allocate_lock()
 
@@ -28,13 +28,14 @@ def _require_open(file: Any) -> None:
     os.fstat(_descriptor(file))
 
 
-def _try_to_lock(fd: int, identity: tuple[int, int], kind: int) -> bool:
+def _try_to_lock(opening: int, identity: tuple[int, int], kind: int) -> bool:
     with _guard:
-        for other, (locked, other_kind) in _held.items():
-            if locked == identity and LOCK_EX in (kind, other_kind) and _draftrun.lock_mark(other):
+        for released in _held.keys() - (set(_draftrun.openings()) - {opening}):
+            del _held[released]
+        if kind != LOCK_UN:
+            if any(locked == identity and LOCK_EX in (kind, other) for locked, other in _held.values()):
                 return False
-        _held[fd] = identity, kind
-        _draftrun.lock_mark(fd, True)
+            _held[opening] = identity, kind
         return True
 
 
@@ -43,8 +44,7 @@ def flock(file: Any, operation: int) -> None:
     status = os.fstat(fd)
     if kind not in (LOCK_SH, LOCK_EX, LOCK_UN):
         raise OSError(errno.EINVAL, os.strerror(errno.EINVAL))
-    _draftrun.lock_mark(fd, False)
-    while kind != LOCK_UN and not _try_to_lock(fd, (status.st_dev, status.st_ino), kind):
+    while not _try_to_lock(_draftrun.opening(fd), (status.st_dev, status.st_ino), kind):
         if operation & LOCK_NB:
             raise OSError(errno.EAGAIN, os.strerror(errno.EAGAIN))
         # Unlike time.sleep, this leaves a fixed clock alone.

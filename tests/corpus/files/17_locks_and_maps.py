@@ -67,3 +67,20 @@ with version.open("r+b", 0) as file, mmap.mmap(file.fileno(), 0) as mapped:
     os.pwrite(file.fileno(), b"!", 19)
     print(mapped[:])
     reader.close()
+
+with open("lock") as original, open("lock") as rival:
+    fcntl.flock(original, fcntl.LOCK_EX)
+    duplicate = os.dup(original.fileno())
+    original.close()
+    print(try_lock(rival, fcntl.LOCK_SH), try_lock(duplicate, fcntl.LOCK_EX))
+    fcntl.flock(duplicate, fcntl.LOCK_UN)
+    print(try_lock(rival, fcntl.LOCK_EX))
+
+# To read the whole file again after each write would pass the limit on bytes read.
+Path("records").write_bytes((b"." * 6000 + b"TODO\n") * 700)
+with open("records", "r+b", 0) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
+    place, seen = 0, set()
+    while (place := mapped.find(b"TODO", place)) >= 0:
+        os.pwrite(file.fileno(), b"DONE", place)
+        seen.update([mapped[place], mapped[place : place + 4], mapped[place + 3 : place - 1 : -1]])
+    print(sorted(map(str, seen)), mapped.rfind(b"DONE"), mapped.readline()[-6:], mapped.read().count(b"DONE"))

@@ -1,5 +1,6 @@
 import ast
 import sys
+import warnings
 from pathlib import Path
 
 sys.dont_write_bytecode = True
@@ -44,3 +45,31 @@ for source in "1.0 // 0", "1.0 // 2 +", "'a' / 'b'":
         eval(source)
     except Exception as error:
         print(type(error).__name__)
+
+warnings.simplefilter("error")
+MODULE = r"""
+from __future__ import annotations
+EPSILON = 10**-3
+LONE = "[\ud800-\udfff]"
+def sign(number: Annotated[float, 10**-3]):
+    assert number
+    match number:
+        case -1:
+            return 4.0 // 2
+"""
+for optimize in 0, 1:
+    exec(compile(MODULE, "module.py", "exec", optimize=optimize), names := {})
+    sign = names["sign"]
+    print(sign(-1), ascii(names["LONE"]), sign.__annotations__, sign.__code__.co_filename, sign.__code__.co_firstlineno)
+    try:
+        sign(0)
+    except AssertionError:
+        print("asserted")
+print(eval(compile(ast.parse("8.0 // 2", mode="eval"), "tree", "eval")), eval(bytearray(b"10.0 // 2")))
+print(eval("(6.0 //\r\n 2)\n"), eval("\n1 / 2.0"), eval("1.0" + " / 1.0" * 300))
+exec(compile("9.0 // 3", "prompt", "single"))
+for source in "\n 1 / 2.0", "\xa01 / 2.0", "x = 1 / 2.0":
+    try:
+        eval(source)
+    except SyntaxError:
+        print("refused")

@@ -1,3 +1,4 @@
+import inspect
 import json
 from collections import defaultdict
 
@@ -36,3 +37,16 @@ for wrong in (lambda: seen.add([]), lambda: seen.add(), lambda: seen.update(1), 
         wrong()
     except TypeError:
         print("TypeError")
+
+names = {"a", "b", "c"}
+names |= {"d": 1}.keys()
+names -= {"a": 1}.keys()
+names &= dict.fromkeys("bcd").keys()
+names ^= {"b": 1, "e": 1}.keys()
+names |= frozenset("f")
+names -= Tags("c")
+print(sorted(names), inspect.signature(set.add), inspect.signature([].index), inspect.signature(set.union))
+try:
+    names |= ["g"]
+except TypeError as error:
+    print(error)

@@ -1,37 +1,27 @@
-"""Does for a tree of `ast` objects what syntax/folding.rs does for the script."""
+"""Does for a tree of `ast` objects what syntax/folding.rs does for text."""
 
 import ast
 
-
-def shield_constants(tree: ast.AST) -> ast.AST | None:
-    """A copy in which no division or power of constants can be folded, or None if there is none."""
-    if not any(map(may_fold_wrongly, ast.walk(tree))):
-        return None
-    return shielded(tree)
+Replaced = list[tuple[ast.BinOp, ast.expr]]
 
 
-def may_fold_wrongly(node: ast.AST) -> bool:
-    return (
-        isinstance(node, ast.BinOp)
-        and isinstance(node.op, ast.Div | ast.FloorDiv | ast.Pow)
-        and not any(isinstance(part, ast.Name) for part in ast.walk(node))
-    )
+def shield_constants(tree: ast.AST) -> Replaced:
+    """Change the tree so that no division or power of constants can be folded."""
+    variable: set[int] = set()
+    replaced: Replaced = []
+    for node in reversed(list(ast.walk(tree))):
+        if isinstance(node, ast.Name) or any(id(child) in variable for child in ast.iter_child_nodes(node)):
+            variable.add(id(node))
+        elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div | ast.FloorDiv | ast.Pow):
+            replaced.append((node, node.right))
+    for node, operand in replaced:
+        items, zero = ast.List([operand], ast.Load()), ast.Constant(0)
+        node.right = ast.Subscript(items, zero, ast.Load())
+        for added in items, zero, node.right:
+            ast.copy_location(added, node)
+    return replaced
 
 
-def shielded(tree: ast.AST) -> ast.AST:
-    """Copies without recursion, since a tree may be deeper than the script's calls may nest."""
-    nodes = list(ast.walk(tree))
-    copies = {id(node): type(node).__new__(type(node)) for node in nodes}
-    for node in nodes:
-        copy = copies[id(node)]
-        for name, value in vars(node).items():
-            if isinstance(value, list):
-                setattr(copy, name, [copies.get(id(item), item) for item in value])
-            else:
-                setattr(copy, name, copies.get(id(value), value))
-        if isinstance(copy, ast.BinOp) and may_fold_wrongly(node):
-            items, zero = ast.List([copy.right]), ast.Constant(0)
-            copy.right = ast.Subscript(items, zero)
-            for added in items, zero, copy.right:
-                ast.copy_location(added, node)
-    return copies[id(tree)]
+def restore(replaced: Replaced) -> None:
+    for node, operand in replaced:
+        node.right = operand

@@ -17,6 +17,10 @@ PAGESIZE = ALLOCATIONGRANULARITY = 4096
 error = OSError
 
 
+def _pages(start: int, end: int) -> range:
+    return range(start // PAGESIZE, (end + PAGESIZE - 1) // PAGESIZE)
+
+
 class mmap:
     _contents: bytearray | None = None
     _fd = -1
@@ -24,6 +28,8 @@ class mmap:
     # What the file held when a writable view was handed out, so that only the view's own changes go back.
     _before_view: bytearray | None = None
     _views = 0
+    # The pages that were read since the file last changed. None means all.
+    _fresh_pages: set[int] | None = None
 
     def __init__(
         self,
@@ -68,39 +74,53 @@ class mmap:
         self._changed_at = os.fstat(self._fd).st_ctime_ns
         self._changes_seen = _draftrun.file_changes()
 
-    def _follow_file(self, contents: bytearray) -> None:
-        """The count costs no call to the kernel, and the time spares the read if another file changed."""
-        if self._fd == -1 or self._is_private or self._changes_seen == _draftrun.file_changes():
-            return
-        changed_at = self._changed_at
-        self._note_file_state()
-        if changed_at != self._changed_at:
-            self._write_back_views(contents)
-            self._copy_in(contents, 0, os.pread(self._fd, len(contents), self._offset))
+    def _notice_changes(self) -> None:
+        """The count costs no call to the kernel, and the time tells this file from others."""
+        if self._fd != -1 and not self._is_private and self._changes_seen != _draftrun.file_changes():
+            changed_at = self._changed_at
+            self._note_file_state()
+            if changed_at != self._changed_at:
+                self._fresh_pages = set()
 
-    def _copy_in(self, contents: bytearray, start: int, data: bytes) -> None:
-        for copy in contents, self._before_view:
+    def _current(self, start: int = 0, end: int | None = None) -> bytearray:
+        """The contents, of which this range is up to date. Reading it all after each write would be quadratic."""
+        contents = self._data
+        self._notice_changes()
+        if (fresh := self._fresh_pages) is not None:
+            start, end, _ = slice(start, end).indices(len(contents))
+            stale = [page for page in _pages(start, end) if page not in fresh]
+            if stale:
+                first, last = stale[0] * PAGESIZE, min((stale[-1] + 1) * PAGESIZE, len(contents))
+                self._write_back_views(first, last)
+                self._copy_in(first, os.pread(self._fd, last - first, self._offset + first))
+                fresh.update(stale)
+                if len(fresh) * PAGESIZE >= len(contents):
+                    self._fresh_pages = None
+        return contents
+
+    def _copy_in(self, start: int, data: bytes | bytearray) -> None:
+        for copy in self._data, self._before_view:
             if copy is not None:
                 copy[start : start + len(data)] = data
 
-    def _write_back_views(self, contents: bytearray) -> None:
+    def _write_back_views(self, start: int, end: int) -> None:
         before = self._before_view
-        if before is None or before == contents:
+        if before is None or before[start:end] == self._data[start:end]:
             return
-        for start in range(0, len(contents), PAGESIZE):
-            old, new = before[start : start + PAGESIZE], contents[start : start + PAGESIZE]
+        for page in _pages(start, end):
+            place = slice(page * PAGESIZE, (page + 1) * PAGESIZE)
+            old, new = before[place], self._data[place]
             if old != new:
-                stored = os.pread(self._fd, len(new), self._offset + start)
+                stored = os.pread(self._fd, len(new), self._offset + place.start)
                 if stored != old:
-                    new = bytearray(ours if ours != was else now for was, ours, now in zip(old, new, stored))  # noqa: B905
-                os.pwrite(self._fd, new, self._offset + start)
-        before[:] = contents
+                    new = bytearray(now if ours == was else ours for was, ours, now in zip(old, new, stored))  # noqa: B905
+                os.pwrite(self._fd, new, self._offset + place.start)
+                self._copy_in(place.start, new)
 
     @property
     def _data(self) -> bytearray:
         if self._contents is None:
             raise ValueError("mmap closed or invalid")
-        self._follow_file(self._contents)
         return self._contents
 
     @property
@@ -113,7 +133,8 @@ class mmap:
         data = memoryview(data).tobytes()
         if start + len(data) > len(self):
             raise ValueError("data out of range")
-        self._copy_in(self._data, start, data)
+        self._notice_changes()
+        self._copy_in(start, data)
         if self._writes_through:
             os.pwrite(self._fd, data, self._offset + start)
             self._note_file_state()
@@ -123,7 +144,11 @@ class mmap:
         return len(self._data)
 
     def __getitem__(self, key: Any) -> Any:
-        return bytes(self._data[key]) if isinstance(key, slice) else self._data[self._index(key)]
+        if not isinstance(key, slice):
+            place = self._index(key)
+            return self._current(place, place + 1)[place]
+        start, end = sorted(key.indices(len(self))[:2])
+        return bytes(self._current(max(start, 0), end + 1)[key])
 
     def _index(self, key: Any) -> int:
         if not -len(self) <= operator.index(key) < len(self):
@@ -144,10 +169,10 @@ class mmap:
                 self._store(place, bytes([byte]))
 
     def __iter__(self) -> Any:
-        return (bytes([byte]) for byte in self._data)
+        return (bytes([byte]) for byte in self._current())
 
     def __buffer__(self, flags: int) -> memoryview:
-        data = self._data
+        data = self._current()
         if self._writes_through and not self._views:
             self._before_view = data.copy()
         self._views += 1
@@ -170,26 +195,35 @@ class mmap:
 
     def close(self) -> None:
         if self._contents is not None and self._fd != -1:
-            self._write_back_views(self._contents)
+            self.flush()
             os.close(self._fd)
         self._contents = None
 
     __del__ = close
 
     def flush(self, offset: int = 0, size: int = -1, /) -> None:
-        self._write_back_views(self._data)
+        self._write_back_views(0, len(self))
 
     def madvise(self, option: int, start: int = 0, length: int = 0, /) -> None:
         len(self)
 
     def find(self, sub: bytes, start: int | None = None, end: int | None = None, /) -> int:
-        return self._data.find(sub, self._position if start is None else start, end)
+        start = self._position if start is None else start
+        first, last, _ = slice(start, end).indices(len(self))
+        self._notice_changes()
+        reach = PAGESIZE
+        while self._fresh_pages is not None and first + reach < last:
+            if (found := self._current(first, first + reach).find(sub, first, first + reach)) >= 0:
+                return found
+            reach *= 2
+        return self._current(first, last).find(sub, start, end)
 
     def rfind(self, sub: bytes, start: int | None = None, end: int | None = None, /) -> int:
-        return self._data.rfind(sub, self._position if start is None else start, end)
+        return self._current().rfind(sub, self._position if start is None else start, end)
 
     def read(self, size: int | None = None, /) -> bytes:
-        data = bytes(self._data[self._position : None if size is None or size < 0 else self._position + size])
+        end = None if size is None or size < 0 else self._position + size
+        data = bytes(self._current(self._position, end)[self._position : end])
         self._position += len(data)
         return data
 
@@ -213,7 +247,7 @@ class mmap:
     def move(self, destination: int, source: int, count: int, /) -> None:
         if min(destination, source, count) < 0 or max(destination, source) + count > len(self):
             raise ValueError("source, destination, or count out of range")
-        self._store(destination, self._data[source : source + count])
+        self._store(destination, self[source : source + count])
 
     def seek(self, position: int, whence: int = 0, /) -> int:
         if whence not in (0, 1, 2):
@@ -237,6 +271,6 @@ class mmap:
     def resize(self, size: int, /) -> None:
         if self._read_only or self._is_private:
             raise TypeError("mmap can't resize a readonly or copy-on-write memory map.")
-        self._data.resize(size)
+        self._current().resize(size)
         if self._fd != -1:
             os.ftruncate(self._fd, self._offset + size)

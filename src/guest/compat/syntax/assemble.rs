@@ -9,6 +9,9 @@ use super::plan::{Filling, Hole, Piece};
 /// Followed by a hole's number, the name that stands in for it.
 pub(super) const STAND_IN: &str = "__draftrun_hole_";
 
+/// The nodes in these fields are shared by all trees, and scripts set attributes such as `parent` on them.
+const SHARED_FIELDS: [&str; 3] = ["ctx", "op", "ops"];
+
 fn line_starts(text: &str) -> Vec<usize> {
     let bytes = text.as_bytes();
     let ends = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|&at| !bytes[at..].starts_with(b"\r\n"));
@@ -75,6 +78,13 @@ impl<'a> Assembler<'a> {
             self.relocate(&fields, &excerpt)?;
             let mut fills = Vec::new();
             for (name, value) in &*fields {
+                if name
+                    .downcast_ref::<PyStr>()
+                    .and_then(|name| name.to_str())
+                    .is_some_and(|name| SHARED_FIELDS.contains(&name))
+                {
+                    continue;
+                }
                 let Some(list) = value.downcast_ref::<PyList>() else {
                     nodes.push(value);
                     continue;

@@ -1,13 +1,17 @@
 //! Applies the remedy of `folding` to what is compiled while a script runs: imports, `compile`, `eval` and `exec`.
 
-use std::borrow::Cow;
-
-use rustpython_vm::builtins::{PyBytes, PyCode, PyStr};
+use ruff_python_ast::ModModule;
+use ruff_source_file::SourceFileBuilder;
+use rustpython_vm::builtins::{PyCode, PyStr};
+use rustpython_vm::bytecode::CodeFlags;
+use rustpython_vm::compiler::codegen::compile::compile_top;
+use rustpython_vm::compiler::{CompileOpts, Mode, ast, parser};
 use rustpython_vm::function::{FuncArgs, PyMethodDef};
 use rustpython_vm::{PyObject, PyObjectRef, PyResult, VirtualMachine};
 
 use super::folding::shield_constants;
-use super::{COMPILE, FLAGS, ONLY_AST, SOURCE};
+use super::{COMPILE, MODE, OPTIMIZE, SOURCE, parse_guarded};
+use crate::guest::line_ends::normalize_line_ends;
 use crate::guest::native::{Override, function};
 
 /// The Python module that rewrites a tree of `ast` objects.
@@ -38,56 +42,95 @@ fn exec(args: FuncArgs, vm: &VirtualMachine) -> PyResult {
 
 /// Replaces a source that needs the remedy with its code.
 fn precompiled(mut args: FuncArgs, mode: &str, vm: &VirtualMachine) -> PyResult<FuncArgs> {
-    if let Some(source) = args.args.first_mut().filter(|source| is_text_at_risk(source)) {
-        let text = if mode == "eval" { vm.call_method(source, "lstrip", ())? } else { source.clone() };
-        *source = compile(vec![text, vm.new_pyobj("<string>"), vm.new_pyobj(mode)].into(), vm)?;
+    if !args.kwargs.contains_key("closure")
+        && let Some(source) = args.args.first_mut().filter(|source| is_text_at_risk(source, vm))
+    {
+        let mut text = decoded(source, vm)?;
+        if mode == "eval" {
+            text = text.trim_start_matches([' ', '\t']).to_owned();
+        }
+        *source = compile(vec![vm.new_pyobj(text), vm.new_pyobj("<string>"), vm.new_pyobj(mode)].into(), vm)?;
     }
     Ok(args)
 }
 
 /// Compiles with the arguments of `compile`.
-pub(super) fn compile(mut args: FuncArgs, vm: &VirtualMachine) -> PyResult {
+pub(super) fn compile(args: FuncArgs, vm: &VirtualMachine) -> PyResult {
     // This gives the errors and the warnings.
     let checked = COMPILE.call_original(args.clone(), vm)?;
-    let Some(source) = args.args.get(SOURCE).or(args.kwargs.get("source")).cloned() else { return Ok(checked) };
-    let is_tree = || source.get_attr("_fields", vm).is_ok();
-    let tree = match checked.downcastable::<PyCode>() {
-        true if is_text_at_risk(&source) => parse(args.clone(), vm)?,
-        true if is_tree() => source,
-        _ => return Ok(checked),
-    };
-    let shielded = vm.call_method(&*vm.import(TREE_FOLDING, 0)?, "shield_constants", (tree,))?;
-    if vm.is_none(&shielded) {
+    let (Some(code), Some(source)) = (checked.downcast_ref::<PyCode>(), argument(&args, SOURCE, "source")) else {
         return Ok(checked);
-    }
-    set_argument(&mut args, SOURCE, "source", shielded);
-    COMPILE.call_original(args, vm)
-}
-
-fn parse(mut args: FuncArgs, vm: &VirtualMachine) -> PyResult {
-    vm.import("_ast", 0)?;
-    let flags = args.args.get(FLAGS).or(args.kwargs.get("flags"));
-    let flags = flags.map_or(Ok(0), |flags| flags.try_to_value::<i32>(vm))?;
-    set_argument(&mut args, FLAGS, "flags", vm.new_pyobj(flags | ONLY_AST));
-    super::compile(args, vm)
-}
-
-fn set_argument(args: &mut FuncArgs, position: usize, name: &str, value: PyObjectRef) {
-    match args.args.len().cmp(&position) {
-        std::cmp::Ordering::Greater => args.args[position] = value,
-        std::cmp::Ordering::Equal if position > 0 && !args.kwargs.contains_key(name) => args.args.push(value),
-        _ => drop(args.kwargs.insert(name.into(), value)),
-    }
-}
-
-fn is_text_at_risk(source: &PyObject) -> bool {
-    let text: Cow<'_, str> = match (source.downcast_ref::<PyStr>(), source.downcast_ref::<PyBytes>()) {
-        (Some(text), _) => text.to_string_lossy(),
-        (_, Some(bytes)) => String::from_utf8_lossy(bytes.as_bytes()),
-        _ => return false,
     };
-    (text.contains('/') || text.contains("**"))
-        && super::parse_guarded(text.trim_start(), ruff_python_parser::Mode::Module)
-            .and_then(|parsed| parsed.into_syntax().module())
-            .is_some_and(|mut module| shield_constants(&mut module.body))
+    let corrected = if is_text_at_risk(source, vm) {
+        recompile_text(&decoded(source, vm)?, &args, code, vm)
+    } else if source.get_attr("_fields", vm).is_ok() {
+        recompile_tree(source, &args, vm)?
+    } else {
+        None
+    };
+    Ok(corrected.unwrap_or(checked))
+}
+
+fn argument<'a>(args: &'a FuncArgs, position: usize, name: &str) -> Option<&'a PyObjectRef> {
+    args.args.get(position).or(args.kwargs.get(name))
+}
+
+fn recompile_text(text: &str, args: &FuncArgs, checked: &PyCode, vm: &VirtualMachine) -> Option<PyObjectRef> {
+    let mode: Mode = argument(args, MODE, "mode")?.downcast_ref::<PyStr>()?.to_str()?.parse().ok()?;
+    let mut module = shielded(text)?;
+    let tree = match (mode, module.body.first_mut()) {
+        (Mode::Eval, Some(ast::Stmt::Expr(statement))) => {
+            let (range, body) = (statement.range, statement.value.clone());
+            ast::Mod::Expression(ast::ModExpression { node_index: Default::default(), range, body })
+        }
+        _ => ast::Mod::Module(module),
+    };
+    let optimize = argument(args, OPTIMIZE, "optimize").and_then(|level| level.try_to_value::<u8>(vm).ok());
+    let options = CompileOpts {
+        optimize: optimize.unwrap_or(0),
+        future_features: checked.flags & CodeFlags::FUTURE_MASK,
+        allow_top_level_await: checked.flags.contains(CodeFlags::COROUTINE),
+        ..vm.compile_opts()
+    };
+    let file = SourceFileBuilder::new(checked.source_path().as_str(), text).finish();
+    Some(PyCode::new_ref_from_bytecode(vm, compile_top(tree, file, mode, options).ok()?).into())
+}
+
+fn recompile_tree(tree: &PyObject, args: &FuncArgs, vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {
+    let folding = vm.import(TREE_FOLDING, 0)?;
+    let replaced = vm.call_method(&folding, "shield_constants", (tree.to_owned(),))?;
+    if !replaced.try_to_bool(vm)? {
+        return Ok(None);
+    }
+    let code = COMPILE.call_original(args.clone(), vm);
+    vm.call_method(&folding, "restore", (replaced,))?;
+    code.map(Some)
+}
+
+/// Guesses the encoding of bytes, since the true one is slow to find and changes no operator.
+fn is_text_at_risk(source: &PyObject, vm: &VirtualMachine) -> bool {
+    let is_at_risk = |bytes: &[u8]| {
+        (bytes.contains(&b'/') || memchr::memmem::find(bytes, b"**").is_some())
+            && shielded(String::from_utf8_lossy(bytes).trim_start()).is_some()
+    };
+    match source.downcast_ref::<PyStr>() {
+        Some(text) => text.to_str().is_some_and(|text| is_at_risk(text.as_bytes())),
+        None => !source.downcastable::<PyCode>() && source.try_bytes_like(vm, is_at_risk).unwrap_or(false),
+    }
+}
+
+/// The rewritten tree of `text`, if it needs rewriting.
+fn shielded(text: &str) -> Option<ModModule> {
+    let mut module = parse_guarded(text, parser::Mode::Module)?.into_syntax().module()?;
+    shield_constants(&mut module.body).then_some(module)
+}
+
+fn decoded(source: &PyObject, vm: &VirtualMachine) -> PyResult<String> {
+    let text = if source.downcastable::<PyStr>() {
+        source.to_owned()
+    } else {
+        let bytes = source.try_bytes_like(vm, <[u8]>::to_vec)?;
+        vm.call_method(&*vm.import("_frozen_importlib_external", 0)?, "decode_source", (bytes,))?
+    };
+    Ok(normalize_line_ends(&text.try_into_value::<String>(vm)?))
 }

@@ -14,17 +14,30 @@ use ruff_text_size::Ranged;
 
 /// Rewrites `statements`, and says whether that changed them.
 pub(in crate::guest) fn shield_constants(statements: &mut [Stmt]) -> bool {
-    let shield = Shield::default();
+    let is_future_annotations = |statement: &Stmt| {
+        statement.as_import_from_stmt().is_some_and(|import| {
+            import.module.as_deref() == Some("__future__")
+                && import.names.iter().any(|name| &name.name == "annotations")
+        })
+    };
+    let shield = Shield { annotations_are_text: statements.iter().any(is_future_annotations), ..Shield::default() };
     shield.visit_body(statements);
     shield.has_changed.get()
 }
 
 #[derive(Default)]
 struct Shield {
+    annotations_are_text: bool,
     has_changed: Cell<bool>,
 }
 
 impl Transformer for Shield {
+    fn visit_annotation(&self, annotation: &mut Expr) {
+        if !self.annotations_are_text {
+            self.visit_expr(annotation);
+        }
+    }
+
     fn visit_expr(&self, expression: &mut Expr) {
         walk_expr(self, expression);
         if let Expr::BinOp(operation) = expression

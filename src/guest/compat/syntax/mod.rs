@@ -29,6 +29,7 @@ const ONLY_AST: i32 = 0x400;
 const SOURCE: usize = 0;
 const MODE: usize = 2;
 const FLAGS: usize = 3;
+const OPTIMIZE: usize = 5;
 
 const SIGNATURE: &str =
     "compile(source, filename, mode, flags=0, dont_inherit=False, optimize=-1, *, _feature_version=-1)\n--\n\n";
@@ -79,7 +80,7 @@ fn compile_in_pieces(args: FuncArgs, vm: &VirtualMachine) -> PyResult {
     // With optimisation, the first statement of each piece could be taken for a docstring.
     let optimises = args
         .args
-        .get(FLAGS + 2)
+        .get(OPTIMIZE)
         .or(args.kwargs.get("optimize"))
         .is_some_and(|level| level.try_to_value::<i32>(vm).is_ok_and(|level| level > 0));
     if let Some(source) = text_of(&args.args[SOURCE]).filter(|_| !optimises)

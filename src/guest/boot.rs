@@ -159,6 +159,7 @@ fn finish(vm: &VirtualMachine) -> PyResult<()> {
     native::modules(vm)?.del_item(DEFERRED, vm)?;
     let imported_early = native::modules(vm)?.items_vec();
     lockdown::install(vm)?;
+    io::encoder::install(vm)?;
     io::install_streams(vm)?;
     io::install_print(vm)?;
     native::add_functions(&vm.builtins, tools::FUNCTIONS, vm)?;

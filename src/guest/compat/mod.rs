@@ -6,10 +6,12 @@
 mod bytes;
 mod context_vars;
 mod csv;
+mod decimal;
 mod descriptors;
 mod division;
 mod messages;
 mod module_names;
+mod power;
 mod readline;
 mod regex;
 mod seeking;
@@ -22,6 +24,7 @@ mod syntax;
 mod tokenizer;
 mod views;
 mod xml;
+mod zstd;
 
 use rustpython_vm::builtins::{PyModule, PyModuleDef};
 use rustpython_vm::{AsObject, Context, Py, PyObject, PyResult, VirtualMachine};
@@ -34,6 +37,7 @@ pub(super) const PYTHON_MODULES: &[(&str, &str)] = &[
     (syntax::TREE_FOLDING, include_str!("py/folding_module.py")),
     ("_csv", include_str!("py/csv_module.py")),
     ("_locale", include_str!("py/locale_module.py")),
+    ("_zstd", include_str!("py/zstd_module.py")),
     ("cProfile", include_str!("py/profiler_module.py")),
     ("faulthandler", include_str!("py/faulthandler_module.py")),
     ("mmap", include_str!("py/mmap_module.py")),
@@ -42,7 +46,9 @@ pub(super) const PYTHON_MODULES: &[(&str, &str)] = &[
 
 /// Native modules that replace RustPython's own, or that it lacks.
 pub(super) fn native_modules(ctx: &Context, _options: super::Options) -> Vec<&'static PyModuleDef> {
-    vec![csv::module_def(ctx), regex::module_def(ctx), tokenizer::module_def(ctx), xml::module_def(ctx)]
+    [csv::module_def, regex::module_def, tokenizer::module_def, xml::module_def, zstd::module_def]
+        .map(|definition| definition(ctx))
+        .into()
 }
 
 /// Corrects the built-in functions and types.
@@ -53,6 +59,7 @@ pub(super) fn install(vm: &VirtualMachine) -> PyResult<()> {
     sets::install(vm);
     bytes::install(vm);
     division::install(vm);
+    power::install(vm);
     views::install(vm);
     messages::install(vm);
     module_names::install(vm)?;
@@ -70,6 +77,10 @@ pub(super) fn after_import(name: &str, module: &PyObject, vm: &VirtualMachine) -
         "_collections" => views::correct(module, vm),
         "_contextvars" => context_vars::correct(module, vm),
         "_io" => readline::correct(module, vm).and_then(|()| seeking::correct(module, vm)),
+        "_pydecimal" => {
+            decimal::add_natives(module, vm)?;
+            patch(name, include_str!("py/decimal_patch.py"), module, vm)
+        }
         "abc" => messages::correct_metaclass(module, "ABCMeta", vm),
         "json.decoder" => patch(name, include_str!("py/json_patch.py"), module, vm),
         "pathlib" => patch(name, include_str!("py/pathlib_patch.py"), module, vm),

@@ -1,5 +1,6 @@
 //! `open`, the standard streams and `print`. RustPython's buffering and decoding sit on our `FileIO`.
 
+pub(super) mod encoder;
 mod file;
 mod mode;
 pub(super) mod pathlib;

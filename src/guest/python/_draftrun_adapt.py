@@ -21,6 +21,9 @@ def adapt(name: str, module: Any) -> None:
         serve_script_lines(module)
     elif name == "subprocess":
         module.Popen._get_handles = refuse_program
+    elif name == "tarfile":
+        # Under root it tries to set owners, which a draft cannot hold, and then skips modes and times as well.
+        module.TarFile.chown = lambda *args, **keywords: None
     elif name == "traceback":
         hide_own_frames(module)
     elif name == "http.client":

@@ -21,7 +21,6 @@ const KNOWN: &[(&str, &str, &str)] = &[
     ("36", "argument 'lound'", "argument 'lound'. Did you mean 'loud'?"),
     ("36", "1} -> TypeError unhashable type: 'list'", "1} -> TypeError cannot use 'list' as a dict key (unhashable type: 'list')"),
     ("40", "pack expected 1 items", "pack expected 2 items"),
-    ("57", "OverflowError math range error", "OverflowError (34, 'Numerical result out of range')"),
     ("71", "Cannot add list and str", "can only concatenate list (not \"str\") to list"),
 ];
 
